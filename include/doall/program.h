@@ -1,0 +1,124 @@
+// What a compiled program and the runtime know of each other. Generated C and the interpreter use this
+// header; applications use runtime.h.
+#ifndef DOALL_PROGRAM_H
+#define DOALL_PROGRAM_H
+
+#include "doall/types.h"
+
+typedef struct doall_array doall_array;
+typedef struct doall_call doall_call;
+
+// A place in the source where a run can fail. It is reported as
+// "POSITION: error: MESSAGE[: TEXT]\nEXCERPT".
+typedef struct {
+  const char *position; // FILE:LINE:COL
+  const char *message;  // the compiler's words; {} is the next value as an i64, and {u} as a u64
+  const char *text;     // the user's words, never interpreted, or NULL
+  const char *excerpt;  // the source line with a caret under it; every line ends in a newline
+} doall_site;
+
+#define DOALL_SITE_VALUES 6
+
+// The first argument of every kernel is a status record of this many 64-bit words, zero until a failure.
+// The low 32 bits of word 0 are 1 plus the index of the site that failed first, and its values start at
+// word 1. The low 32 bits of the ticket word deal tasks to workers; each kernel leaves them zero.
+#define DOALL_STATUS_WORDS 32
+#define DOALL_STATUS_TICKET 16
+
+typedef enum {
+  DOALL_READ = 1,
+  DOALL_WRITE = 2, // elements that are not written keep their values
+} doall_mode;
+
+// A kernel argument: an array with the union of its modes or, where `array` is NULL, `size` bytes of `value`.
+typedef struct {
+  doall_array *array;
+  int mode;
+  int size;
+  doall_scalar value;
+} doall_argument;
+
+// What an access does to a location, for the claims that are checked as they run.
+typedef enum {
+  DOALL_ACCESS_READ,
+  DOALL_ACCESS_WRITE,
+  DOALL_ACCESS_ADD,
+  DOALL_ACCESS_MULTIPLY,
+  DOALL_ACCESS_AND,
+  DOALL_ACCESS_OR,
+  DOALL_ACCESS_XOR,
+  DOALL_ACCESS_MIN,
+  DOALL_ACCESS_MAX,
+} doall_access;
+
+// One call of an entry point. The services are reached through it, so a program links to nothing.
+// A service that returns false or NULL has recorded the error: the program returns false at once, and the
+// runtime releases whatever the call still owns.
+struct doall_call {
+  int64_t workers;         // the device's compute units
+  const char *stack_limit; // a recursive function fails when its frame is below this address
+
+  // A row-major array with undefined contents, owned by the call. It is aligned to 64 bytes or more.
+  doall_array *(*create)(doall_call *, const doall_site *, doall_type, int rank, const int64_t *shape);
+  void (*release)(doall_call *, doall_array *);
+  // Exchanges the contents of two arrays of one type and shape, without moving data.
+  void (*swap)(doall_call *, doall_array *, doall_array *);
+  // Cuts an array that the call owns down to its first `length` rows.
+  void (*shorten)(doall_call *, doall_array *, int64_t length);
+  const int64_t *(*shape)(const doall_array *);
+  // The elements on the host, valid until the array is next launched with, swapped or released. This waits
+  // for the kernels in the way, and fails if one of them did. It is not NULL for an empty array.
+  void *(*acquire)(doall_call *, doall_array *, int mode);
+  // Queues `groups` work-groups of `group_size` items, in one dimension. The runtime adds the status record.
+  bool (*launch)(doall_call *, int kernel, int64_t groups, int group_size, const doall_argument *, int count);
+  // Records a failure at a site, unless a queued kernel has failed before it. It returns false.
+  bool (*fail)(doall_call *, const doall_site *, const int64_t *values);
+
+  // A printed line is its items, with a space between them. These fail if a queued kernel has.
+  bool (*print_text)(doall_call *, const char *text);
+  bool (*print_value)(doall_call *, doall_type, int rank, const int64_t *shape, const void *elements);
+  bool (*print_end)(doall_call *);
+
+  // Claims nest. The text of a claim's site is its loop variable, or NULL for a par; that of an access's
+  // site is the name of the array. A step starts an iteration, or the statement on line `iteration`.
+  bool (*claim_begin)(doall_call *, const doall_site *);
+  void (*claim_step)(doall_call *, int64_t iteration);
+  bool (*claim_access)(doall_call *, const doall_site *, doall_access, const void *address, int rank,
+                       const int64_t *index);
+  // Forgets earlier accesses to memory that now belongs to a new variable.
+  void (*claim_forget)(doall_call *, const void *address, size_t bytes);
+  void (*claim_end)(doall_call *);
+};
+
+// A parameter or a result. One of rank 0 is passed as a scalar.
+typedef struct {
+  const char *name;
+  doall_type type;
+  int rank;
+  bool inout;
+} doall_parameter;
+
+typedef union {
+  doall_scalar scalar;
+  doall_array *array;
+} doall_value;
+
+// An entry point. Generated C exports one of these, under the name `doall_entry`.
+typedef struct doall_program {
+  const char *name;
+  const doall_parameter *parameters, *results;
+  int parameter_count, result_count;
+  const doall_site *sites;
+  int site_count;
+  const char *kernel_source; // OpenCL C, or NULL when there are no kernels
+  const char *const *kernel_names;
+  int kernel_count;
+  bool kernels_can_fail; // otherwise the status record need never be read
+  bool kernels_use_f64;
+  bool recursive; // it needs a large stack, and `stack_limit`
+  // The arguments have the declared types and ranks, and no inout array overlaps another argument. An inout
+  // scalar is updated in place. A result array is one that the call owns, and passes to the caller.
+  bool (*run)(doall_call *, const struct doall_program *, doall_value *arguments, doall_value *results);
+} doall_program;
+
+#endif

@@ -1,0 +1,28 @@
+// What the planner and the mappings know of the machine that a program is compiled for.
+#ifndef DOALL_TARGET_H
+#define DOALL_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { MAPPING_CPU, MAPPING_GPU } Mapping;
+
+// One core of a CPU.
+typedef struct {
+  int vector_bytes; // 16, 32 or 64
+  int vector_registers;
+  int64_t level1_bytes, level2_bytes; // data caches
+  int64_t last_level_bytes;
+} Core;
+
+typedef struct {
+  Mapping mapping;
+  bool always_launch; // even tiny loops run as kernels
+  bool has_f64;
+  int group_limit;    // the most items in a work-group
+  int64_t local_bytes;
+  Core device; // for kernels of the CPU mapping
+  Core host;
+} Target;
+
+#endif
