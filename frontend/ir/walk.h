@@ -27,6 +27,9 @@ bool ir_any_expr(IrExpr *expr, IrExprVisitor *visit, void *context);
 typedef void IrSlotVisitor(IrExpr **slot, bool written, void *context);
 void ir_visit_slots(IrStmt *stmt, IrSlotVisitor *visit, void *context);
 
+// The operands of a call, a return, a print or a leave; otherwise NULL.
+IrOperands *ir_operands(IrStmt *stmt);
+
 // Visits the variables that a statement names outside its expressions: in sections, swaps and sorts.
 typedef void IrWholeVisitor(IrVar **slot, bool written, void *context);
 void ir_visit_wholes(IrStmt *stmt, IrWholeVisitor *visit, void *context);
