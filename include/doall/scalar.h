@@ -56,7 +56,8 @@ typedef double f64;
 
 #define DOALL_WIDTH(T) (8 * (int)sizeof(T))
 #define DOALL_SIGNED(T) ((T)~0 < (T)1)
-#define DOALL_NEGATIVE(T, a) (DOALL_SIGNED(T) && (i64)(a) < 0)
+// Not `a < 0`, which compilers warn of for the unsigned types.
+#define DOALL_NEGATIVE(T, a) (DOALL_SIGNED(T) && (a) < 1 && (a) != 0)
 #define DOALL_HIGHEST(T) ((T)(~(u64)0 >> (64 - DOALL_WIDTH(T) + DOALL_SIGNED(T))))
 #define DOALL_LOWEST(T) ((T)~DOALL_HIGHEST(T))
 // An operand of arithmetic that wraps. Adding 0U keeps a narrow type from being promoted to a signed one.
