@@ -1,0 +1,50 @@
+// From Doall source to a function that can be called. Link with the library doall.
+#ifndef DOALL_COMPILER_H
+#define DOALL_COMPILER_H
+
+#include "doall/runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+  DOALL_MAPPING_DEFAULT, // the device's own style, with loops too small for a launch left on the host
+  DOALL_MAPPING_CPU,
+  DOALL_MAPPING_GPU,
+} doall_mapping;
+
+// Zero whatever you do not need.
+typedef struct {
+  const char *path;           // the source file; it names `text` in messages, and anchors imports
+  const char *text;           // the source, or NULL to read `path`
+  const char *entry;          // by default `main`, else the last function
+  const char *const *defines; // each NAME=VALUE, overriding a type or a const
+  int define_count;
+  doall_mapping mapping;
+  bool strict_fp;
+  // Receives the stages of compilation that $DOALL_DUMP names.
+  void (*dump)(void *user, const char *text);
+  void *user;
+} doall_compile_options;
+
+// Parses, type-checks and dependence-checks. This needs no device and no C compiler.
+bool doall_check(const doall_compile_options *options, doall_error *error);
+
+// One entry point, compiled for the device of one context.
+typedef struct doall_module doall_module;
+
+// Unless the device is the interpreter, this runs the C compiler ($CC, else cc), or finds its work in the
+// cache.
+doall_module *doall_compile(doall_context *context, const doall_compile_options *options, doall_error *error);
+void doall_module_release(doall_module *module);
+// The module owns the function.
+doall_function *doall_module_function(doall_module *module);
+
+const char *doall_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,183 @@
+// The pipeline, from source text to a module.
+#include "doall/compiler.h"
+#include "frontend/depend/depend.h"
+#include "frontend/frontend.h"
+#include "frontend/ir/interpret.h"
+#include "frontend/ir/print.h"
+#include "frontend/ir/verify.h"
+#include "kernels/driver/machine.h"
+#include "kernels/driver/native.h"
+#include "kernels/kernels.h"
+#include "runtime/error.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct doall_module {
+  Unit unit;     // empty once compiled, unless the interpreter needs its IR
+  void *library; // the host code
+  doall_function *function;
+};
+
+typedef struct {
+  const doall_compile_options *options;
+  doall_context *context; // NULL when only checking
+  doall_module *module;
+  Unit *unit;
+  IrProgram program;
+  IrFunction *entry;
+  doall_error *error;
+} Compilation;
+
+// The settings for developers are lists of words with commas between them.
+static bool setting_has(const char *name, const char *word) {
+  const char *setting = getenv(name);
+  return setting && strstr(setting, word);
+}
+
+static bool dumps(const Compilation *compilation, const char *stage) {
+  return compilation->options->dump && setting_has("DOALL_DUMP", stage);
+}
+
+static void dump(const Compilation *compilation, const char *text) {
+  if (text) compilation->options->dump(compilation->options->user, text);
+}
+
+static bool reject(const Compilation *compilation, doall_status status) {
+  return error_report(compilation->error, status, compilation->unit->messages.text);
+}
+
+static bool finish_stage(const Compilation *compilation, const char *stage) {
+  Unit *unit = compilation->unit;
+  if (unit->error_count > 0) return reject(compilation, DOALL_REJECTED);
+  if (dumps(compilation, stage)) dump(compilation, ir_print(unit, compilation->entry));
+  if (!setting_has("DOALL_VERIFY", "1") || ir_verify(unit, compilation->entry)) return true;
+  report_note(unit, "found in the %s IR", stage);
+  return reject(compilation, DOALL_UNAVAILABLE);
+}
+
+static bool check(Compilation *compilation) {
+  const doall_compile_options *options = compilation->options;
+  if (!options->path && !options->text)
+    return doall_fail(compilation->error, DOALL_BAD_INPUT, "there is neither a path nor a text to compile");
+  LoadRequest request = {.path = options->path ? options->path : "source.doall",
+                         .text = options->text,
+                         .defines = options->defines,
+                         .define_count = options->define_count};
+  LoadStatus status = frontend_load(compilation->unit, &request, &compilation->program);
+  if (status != LOAD_OK)
+    return reject(compilation, status == LOAD_REJECTED ? DOALL_REJECTED : DOALL_BAD_INPUT);
+  return depend_judge_claims(compilation->unit, &compilation->program) || reject(compilation, DOALL_REJECTED);
+}
+
+static bool choose_entry(Compilation *compilation) {
+  const char *name = compilation->options->entry;
+  Text names = {0};
+  compilation->entry = name ? NULL : compilation->program.default_entry;
+  EACH (function, compilation->program.functions) {
+    if ((*function)->called) continue;
+    if (name && !compilation->entry && strcmp((*function)->name, name) == 0) compilation->entry = *function;
+    text_append(&compilation->unit->arena, &names, "%s%s", names.text ? ", " : "", (*function)->name);
+  }
+  if (compilation->entry) return true;
+  if (!name || !names.text)
+    return doall_fail(compilation->error, DOALL_BAD_INPUT, "the file has no function to run");
+  return doall_fail(compilation->error, DOALL_BAD_INPUT,
+                    "there is no function `%s`\nhelp: the functions are %s", name, names.text);
+}
+
+static const doall_program *load_native(const Compilation *compilation, Emitted emitted) {
+  if (dumps(compilation, "host")) dump(compilation, emitted.host);
+  if (dumps(compilation, "kernels")) dump(compilation, emitted.kernels);
+  doall_module *module = compilation->module;
+  module->library = native_load(compilation->unit, emitted.host, compilation->error);
+  const doall_program *program = module->library ? dlsym(module->library, "doall_entry") : NULL;
+  if (!program)
+    doall_fail(compilation->error, DOALL_UNAVAILABLE, "the compiled program exports no entry point");
+  return program;
+}
+
+static const doall_program *translate(const Compilation *compilation) {
+  Unit *unit = compilation->unit;
+  IrFunction *entry = compilation->entry;
+  const doall_device *device = doall_context_device(compilation->context);
+  bool interpreted = device->kind == DOALL_DEVICE_INTERPRETER;
+  bool in_order = interpreted && !setting_has("DOALL_INTERPRET", "scheduled");
+  if (!finish_stage(compilation, "lowered")) return NULL;
+
+  depend_settle_claims(unit, entry, !in_order);
+  if (!finish_stage(compilation, "settled")) return NULL;
+  if (in_order) return ir_interpreter(unit, entry);
+
+  schedule_program(unit, entry);
+  if (!finish_stage(compilation, "scheduled")) return NULL;
+  if (interpreted && setting_has("DOALL_INTERPRET", "backward")) return ir_backward_interpreter(unit, entry);
+  if (interpreted) return ir_interpreter(unit, entry);
+
+  Target target = machine_target(device, compilation->options->mapping);
+  map_program(unit, entry, &target);
+  if (!finish_stage(compilation, "mapped")) return NULL;
+
+  Emitted emitted = emit_program(unit, entry, &target);
+  if (unit->error_count == 0) return load_native(compilation, emitted);
+  reject(compilation, DOALL_REJECTED);
+  return NULL;
+}
+
+static bool compile(Compilation *compilation) {
+  if (!check(compilation)) return false;
+  if (!compilation->context) return !compilation->options->entry || choose_entry(compilation);
+  const doall_program *program = choose_entry(compilation) ? translate(compilation) : NULL;
+  if (program)
+    compilation->module->function = doall_function_create(compilation->context, program, compilation->error);
+  return compilation->module->function != NULL;
+}
+
+// The arena jumps back here when memory runs out.
+static bool compile_into(doall_module *module, doall_context *context, const doall_compile_options *options,
+                         doall_error *error) {
+  jmp_buf exhausted;
+  module->unit.arena.exhausted = &exhausted;
+  module->unit.strict_fp = options->strict_fp;
+  if (setjmp(exhausted)) {
+    module->unit.arena.exhausted = NULL;
+    return error_out_of_memory(error);
+  }
+  Compilation compilation = {
+      .options = options, .context = context, .module = module, .unit = &module->unit, .error = error};
+  bool compiled = compile(&compilation);
+  module->unit.arena.exhausted = NULL;
+  return compiled;
+}
+
+bool doall_check(const doall_compile_options *options, doall_error *error) {
+  doall_module module = {0};
+  bool accepted = compile_into(&module, NULL, options, error);
+  arena_release(&module.unit.arena);
+  return accepted;
+}
+
+doall_module *doall_compile(doall_context *context, const doall_compile_options *options,
+                            doall_error *error) {
+  doall_module *module = calloc(1, sizeof *module);
+  if (!module || !compile_into(module, context, options, error)) {
+    if (!module) error_out_of_memory(error);
+    doall_module_release(module);
+    return NULL;
+  }
+  if (module->library) arena_release(&module->unit.arena);
+  return module;
+}
+
+void doall_module_release(doall_module *module) {
+  if (!module) return;
+  doall_function_release(module->function);
+  if (module->library) dlclose(module->library);
+  arena_release(&module->unit.arena);
+  free(module);
+}
+
+doall_function *doall_module_function(doall_module *module) { return module->function; }
+
+const char *doall_version(void) { return DOALL_VERSION; }

@@ -1,0 +1,13 @@
+// Describing the host and the device to the compiler.
+#ifndef DOALL_MACHINE_H
+#define DOALL_MACHINE_H
+
+#include "doall/compiler.h"
+#include "frontend/base/arena.h"
+#include "kernels/target.h"
+
+Target machine_target(const doall_device *device, doall_mapping mapping);
+// Text that differs between any two processors for which -march=native does.
+const char *machine_identity(Arena *arena);
+
+#endif

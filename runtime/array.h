@@ -1,0 +1,26 @@
+// Arrays: a type and a shape over a block. The callers of these functions hold the context's lock.
+#ifndef DOALL_ARRAY_H
+#define DOALL_ARRAY_H
+
+#include "runtime/context.h"
+
+struct doall_array {
+  doall_context *context;
+  doall_type type;
+  int rank;
+  int64_t shape[DOALL_MAX_RANK + 4]; // the compiler adds dimensions to the language's
+  Block *block;
+  Block *home;               // the application's memory, for a wrapped array; `block` differs after a swap
+  const doall_site *site;    // where a call made it
+  doall_array *next, **link; // among the arrays that a call owns; `link` is what points here
+};
+
+doall_array *array_create(doall_context *context, const doall_site *site, doall_type type, int rank,
+                          const int64_t *shape, doall_error *error);
+void array_release(doall_array *array);
+// Copies the contents of one block to another of its size.
+bool array_copy_block(doall_context *context, Block *target, Block *source, doall_error *error);
+// As block_to_device, within the limits of the device.
+bool array_to_device(doall_array *array, doall_error *error);
+
+#endif

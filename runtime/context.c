@@ -1,0 +1,62 @@
+#include "runtime/context.h"
+
+#include "runtime/error.h"
+#include "runtime/stack.h"
+
+#include <stdlib.h>
+
+doall_context *doall_context_create(const doall_context_options *options, doall_error *error) {
+  const doall_context_options defaults = {0};
+  if (!options) options = &defaults;
+  Device device;
+  if (!device_select(&device, options->device, error)) return NULL;
+  if (device.facts.kind == DOALL_DEVICE_CPU && options->threads > 0 &&
+      options->threads < device.facts.compute_units)
+    device.facts.compute_units = options->threads;
+  doall_context *context = malloc(sizeof *context);
+  if (!context) {
+    error_out_of_memory(error);
+    return NULL;
+  }
+  *context =
+      (doall_context){.references = 1, .device = device, .print = options->print, .user = options->user};
+  pthread_mutex_init(&context->lock, NULL);
+  context->queue.device = &context->device;
+  pool_start(&context->pool, &context->queue);
+  return context;
+}
+
+void context_leave(doall_context *context) {
+  bool last = --context->references == 0;
+  context_unlock(context);
+  if (!last) return;
+  block_release(context->status, &context->queue);
+  pool_trim(&context->pool);
+  queue_close(&context->queue);
+  stack_release(context->stack);
+  pthread_mutex_destroy(&context->lock);
+  free(context);
+}
+
+void doall_context_release(doall_context *context) {
+  if (!context) return;
+  context_lock(context);
+  context_leave(context);
+}
+
+const doall_device *doall_context_device(const doall_context *context) { return &context->device.facts; }
+
+int64_t doall_context_launches(doall_context *context) {
+  context_lock(context);
+  int64_t launches = context->queue.launches;
+  context_unlock(context);
+  return launches;
+}
+
+void doall_context_trim(doall_context *context) {
+  context_lock(context);
+  pool_trim(&context->pool);
+  stack_release(context->stack);
+  context->stack = NULL;
+  context_unlock(context);
+}

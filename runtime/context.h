@@ -1,0 +1,26 @@
+// A device with its queue and its memory.
+#ifndef DOALL_CONTEXT_H
+#define DOALL_CONTEXT_H
+
+#include "runtime/pool.h"
+
+#include <pthread.h>
+
+struct doall_context {
+  pthread_mutex_t lock;
+  int64_t references; // the application's, and one for each array and function that it holds
+  Device device;
+  Queue queue;
+  Pool pool;
+  Block *status; // the record that kernels report failures in; NULL until the first launch
+  void *stack;   // for recursive programs; NULL until the first
+  void (*print)(void *user, const char *line);
+  void *user;
+};
+
+static inline void context_lock(doall_context *context) { pthread_mutex_lock(&context->lock); }
+static inline void context_unlock(doall_context *context) { pthread_mutex_unlock(&context->lock); }
+// Gives up a reference and the lock.
+void context_leave(doall_context *context);
+
+#endif

@@ -1,0 +1,52 @@
+#include "runtime/queue.h"
+
+#include "runtime/error.h"
+
+bool queue_open(Queue *queue, doall_error *error) {
+  if (queue->commands) return true;
+  const Device *device = queue->device;
+  if (!device->id) return doall_fail(error, DOALL_UNAVAILABLE, "the interpreter cannot run OpenCL kernels");
+  cl_int code = CL_SUCCESS;
+  cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
+  if (!queue->context) queue->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+  if (code != CL_SUCCESS) return error_from_driver(error, "clCreateContext", code);
+  queue->commands = clCreateCommandQueue(queue->context, device->id, 0, &code);
+  return code == CL_SUCCESS || error_from_driver(error, "clCreateCommandQueue", code);
+}
+
+void queue_close(Queue *queue) {
+  if (queue->commands) clReleaseCommandQueue(queue->commands);
+  if (queue->context) clReleaseContext(queue->context);
+}
+
+bool queue_launch(Queue *queue, cl_kernel kernel, size_t groups, size_t group_size, doall_error *error) {
+  size_t items = groups * group_size;
+  cl_int code = clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &items, &group_size, 0, NULL, NULL);
+  if (code != CL_SUCCESS) return error_from_driver(error, "clEnqueueNDRangeKernel", code);
+  queue->issued++;
+  queue->launches++;
+  code = clFlush(queue->commands);
+  return code == CL_SUCCESS || error_from_driver(error, "clFlush", code);
+}
+
+bool queue_upload(Queue *queue, cl_mem buffer, const void *source, size_t bytes, doall_error *error) {
+  cl_int code = clEnqueueWriteBuffer(queue->commands, buffer, CL_FALSE, 0, bytes, source, 0, NULL, NULL);
+  if (code != CL_SUCCESS) return error_from_driver(error, "clEnqueueWriteBuffer", code);
+  queue->issued++;
+  return true;
+}
+
+bool queue_download(Queue *queue, cl_mem buffer, void *target, size_t bytes, doall_error *error) {
+  cl_int code = clEnqueueReadBuffer(queue->commands, buffer, CL_TRUE, 0, bytes, target, 0, NULL, NULL);
+  if (code != CL_SUCCESS) return error_from_driver(error, "clEnqueueReadBuffer", code);
+  queue->finished = queue->issued;
+  return true;
+}
+
+bool queue_wait(Queue *queue, int64_t command, doall_error *error) {
+  if (command <= queue->finished) return true;
+  cl_int code = clFinish(queue->commands);
+  if (code != CL_SUCCESS) return error_from_driver(error, "clFinish", code);
+  queue->finished = queue->issued;
+  return true;
+}

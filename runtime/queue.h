@@ -1,0 +1,28 @@
+// The in-order command queue of a device. Commands are numbered from 1, so that memory can tell whether one
+// that uses it may still be running.
+#ifndef DOALL_QUEUE_H
+#define DOALL_QUEUE_H
+
+#include "runtime/device.h"
+
+typedef struct {
+  const Device *device;
+  cl_context context; // NULL until the queue is opened
+  cl_command_queue commands;
+  int64_t issued, finished; // the numbers of the last command queued, and of the last known to be over
+  int64_t launches;
+} Queue;
+
+// Opening costs milliseconds, so it waits until something needs the device.
+bool queue_open(Queue *queue, doall_error *error);
+void queue_close(Queue *queue);
+
+bool queue_launch(Queue *queue, cl_kernel kernel, size_t groups, size_t group_size, doall_error *error);
+// `source` must stay as it is until the command is over.
+bool queue_upload(Queue *queue, cl_mem buffer, const void *source, size_t bytes, doall_error *error);
+// This waits for the data.
+bool queue_download(Queue *queue, cl_mem buffer, void *target, size_t bytes, doall_error *error);
+// Returns once the command with this number is over.
+bool queue_wait(Queue *queue, int64_t command, doall_error *error);
+
+#endif
