@@ -189,6 +189,7 @@ struct IrStmt {
       int64_t step; // 1 until the mappings
       IrBlock body;
       IrLoopMode mode;
+      bool colliding;       // from the planner: different iterations may update one element of an array
       IrSourceLoop *source; // NULL when the compiler made the loop
       IrExpr *shown;        // the user's variable in terms of `var`; it differs under `by`
     } loop;

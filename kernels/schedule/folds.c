@@ -1,0 +1,204 @@
+// Brings accumulations to one form, whatever order their loops were written in.
+//
+//   for i { for j { c[i, j] *= t }; for p { for j { c[i, j] += a[i, p] * b[p, j] } } }
+//   isolate:      for i, j { c[i, j] *= t }; for i, p, j { c[i, j] += ... }
+//   interchange:  for i, j { c[i, j] *= t }; for i, j, p { c[i, j] += ... }
+//   promote:      for i, j { c[i, j] *= t }; for i, j { var s = 0; for p { s += ... }; c[i, j] += s }
+//
+// Fusion then joins the two nests again.
+#include "kernels/schedule/passes.h"
+#include "kernels/schedule/product.h"
+
+typedef struct {
+  const IrVar *a, *b;
+} Pair;
+
+static bool writes_by_both(IrStmt *stmt, void *context) {
+  Pair *pair = context;
+  return (stmt->kind == STMT_STORE || stmt->kind == STMT_UPDATE) && ir_mentions(stmt->store.place, pair->a) &&
+         ir_mentions(stmt->store.place, pair->b);
+}
+
+// Whether three loops, each somewhere in the body of the last, make a product. Its result must be stored, so
+// that setting it apart needs no more memory than the program already has.
+static bool is_scattered_product(IrStmt *outer, IrStmt *middle, IrStmt *inner) {
+  IrExpr *term = is_parallel(inner) ? product_term(inner->loop.body) : NULL;
+  if (term) term = write_out_lets(outer->loop.body, write_out_lets(middle->loop.body, term));
+  if (!term) return false;
+  Region region = region_of(outer);
+  IrStmt *loops[3] = {outer, middle, inner};
+  for (int i = 1; i < 3; i++)
+    if (!region_invariant(&region, loops[i]->loop.low) || !region_invariant(&region, loops[i]->loop.high))
+      return false;
+  IrExpr *place = inner->loop.body.items[inner->loop.body.count - 1]->store.place;
+  for (int depth = place->count ? 0 : 2; depth < 3; depth++) {
+    Pair sides = {loops[(depth + 1) % 3]->loop.var, loops[(depth + 2) % 3]->loop.var};
+    if (!ir_mentions(place, loops[depth]->loop.var) && product_has_reuse(term, sides.a, sides.b) &&
+        ir_any_stmt(middle->loop.body, writes_by_both, &sides))
+      return true;
+  }
+  return false;
+}
+
+static bool has_company(IrBlock body, int index) {
+  for (int i = 0; i < body.count; i++)
+    if (i != index && (i > index || body.items[i]->kind != STMT_LET)) return true;
+  return false;
+}
+
+static bool distribute_in_place(Unit *unit, IrBlock *block, int at, int index) {
+  IrBlock result = {0};
+  IrBuilder b = ir_builder(unit, &result, block->items[at]);
+  ir_append_all(&b, block_part(*block, 0, at));
+  if (!distribute(&b, block->items[at], index)) return false;
+  ir_append_all(&b, block_part(*block, at + 1, block->count));
+  *block = result;
+  return true;
+}
+
+// Takes one step towards giving each product in the loop at `at` a nest of its own.
+static bool isolate_step(Unit *unit, IrBlock *block, int at) {
+  IrStmt *outer = block->items[at];
+  for (int m = 0; is_parallel(outer) && m < outer->loop.body.count; m++) {
+    IrStmt *middle = outer->loop.body.items[m];
+    int products = 0, first = -1;
+    for (int i = 0; is_parallel(middle) && i < middle->loop.body.count; i++)
+      if (is_scattered_product(outer, middle, middle->loop.body.items[i]) && !products++) first = i;
+    if (!products) continue;
+    if (has_company(outer->loop.body, m)) return distribute_in_place(unit, block, at, m);
+    IrStmt *inner = middle->loop.body.items[first];
+    IrExpr *place = inner->loop.body.items[inner->loop.body.count - 1]->store.place;
+    bool in_form = products == 1 && !ir_mentions(place, inner->loop.var);
+    return !in_form && has_company(middle->loop.body, first) &&
+           distribute_in_place(unit, &outer->loop.body, m, first);
+  }
+  return false;
+}
+
+static void isolate_products(Unit *unit, IrBlock *block) {
+  for (int at = 0; at < block->count; at++) {
+    while (isolate_step(unit, block, at)) continue;
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(block->items[at], c)); c++) isolate_products(unit, child);
+  }
+}
+
+// Whether every statement of the body is a let, or an update of an element that `var` does not choose.
+static bool sums_over(IrBlock body, const IrVar *var) {
+  EACH (item, body) {
+    IrStmt *stmt = *item;
+    if (stmt->kind == STMT_LET) continue;
+    IrExpr *place = stmt->kind == STMT_UPDATE ? write_out_lets(body, stmt->store.place) : NULL;
+    if (!place || !place->count || ir_mentions(place, var)) return false;
+  }
+  return true;
+}
+
+// Loops that are all parallel may be nested in any order.
+static void sink_summing_loops(IrStmt *loop) {
+  Nest nest = nest_of(loop, NEST_DEPTH), order = {.body = nest.body};
+  for (int summing = 0; summing < 2; summing++)
+    for (int d = 0; d < nest.depth; d++)
+      if (sums_over(nest.body, nest.loops[d]->loop.var) == summing)
+        order.loops[order.depth++] = nest.loops[d];
+  for (int d = 0; d < nest.depth; d++) {
+    if (order.loops[d] == nest.loops[d]) continue;
+    *loop = *nest_build(&order);
+    return;
+  }
+}
+
+static bool interchange(IrStmt *stmt, void *context) {
+  (void)context;
+  if (is_parallel(stmt)) sink_summing_loops(stmt);
+  return false;
+}
+
+typedef struct Around {
+  const IrStmt *loop;
+  const struct Around *outer;
+} Around;
+
+// Whether the place exists, and belongs to the loops around, even if `loop` turns out to be empty.
+static bool always_ours(IrStmt *loop, IrExpr *place, const Around *around) {
+  unsigned owned = 0;
+  for (; around; around = around->outer) {
+    const IrStmt *outer = around->loop;
+    if (ir_mentions(loop->loop.low, outer->loop.var) || ir_mentions(loop->loop.high, outer->loop.var))
+      return false;
+    for (int d = 0; d < place->count; d++)
+      if (ir_equal(place->operands[d], outer->loop.var->ref) && ir_is_int(outer->loop.low, 0) &&
+          linear_same(outer->loop.high, place->var->extent[d]))
+        owned |= 1U << d;
+  }
+  return owned == (1U << place->count) - 1;
+}
+
+// The update that stands for all of a loop's writes to an array, if they are to one element.
+static IrStmt *steady_update(IrStmt *loop, const Region *region, IrVar *array) {
+  IrBlock body = loop->loop.body;
+  Touches touches = touches_of(body, array);
+  IrStmt *update = NULL;
+  int writes = 0;
+  EACH (touch, touches) {
+    if (!touch->written) continue;
+    if (!writes++) update = touch->stmt;
+    if (touch->stmt->kind != STMT_UPDATE || touch->stmt->store.op != update->store.op ||
+        !ir_equal(touch->place, update->store.place))
+      return NULL;
+  }
+  if (!update || used_whole(body, array)) return NULL;
+  for (int d = 0; d < array->rank; d++) {
+    IrExpr *subscript = update->store.place->operands[d];
+    if (!region_invariant(region, subscript) || ir_loads(subscript)) return NULL;
+  }
+  // No iteration reads what another updates, but one might read its own update.
+  return writes == touches.count || (writes == 1 && update == body.items[body.count - 1]) ? update : NULL;
+}
+
+static IrExpr *differs_from_identity(IrOp op, IrExpr *value) {
+  IrExpr *differs = ir_binary(OP_NE, value, ir_identity(value->unit, op, value->type));
+  if (op != OP_ADD || !doall_type_is_float(value->type)) return differs;
+  IrExpr *one = ir_number(value->unit, value->type, 1);
+  return ir_or(differs, ir_equals(ir_binary(OP_COPYSIGN, one, value), one));
+}
+
+static void promote(IrBuilder *before, IrBuilder *after, IrStmt *loop, IrStmt *update, const Around *around) {
+  IrExpr *place = update->store.place;
+  IrOp op = update->store.op;
+  IrBlock body = loop->loop.body;
+  bool certain = update == body.items[body.count - 1] && always_ours(loop, place, around);
+  IrExpr *total = ir_cell(before, "total", ir_identity(place->unit, op, place->type));
+  Touches touches = touches_of(body, place->var);
+  EACH (touch, touches)
+    if (touch->written) touch->stmt->store.place = total;
+  if (!certain) ir_begin_if(after, differs_from_identity(op, total));
+  ir_update(after, op, place, total)->store.grouping = update->store.grouping;
+  if (!certain) ir_end(after);
+}
+
+static void promote_block(Unit *unit, IrBlock *block, const Around *around) {
+  IrBlock result = {0};
+  EACH (item, *block) {
+    IrStmt *stmt = *item;
+    IrBlock later = {0}, *child;
+    IrBuilder before = ir_builder(unit, &result, stmt), after = ir_builder(unit, &later, stmt);
+    Region region = is_parallel(stmt) ? region_of(stmt) : (Region){0};
+    EACH (var, region.written) {
+      IrStmt *update = (*var)->rank ? steady_update(stmt, &region, *var) : NULL;
+      if (update) promote(&before, &after, stmt, update, around);
+    }
+    for (int c = 0; (child = ir_child(stmt, c)); c++)
+      promote_block(unit, child, stmt->kind == STMT_FOR ? &(Around){stmt, around} : around);
+    ir_append(&before, stmt);
+    ir_append_all(&before, later);
+  }
+  *block = result;
+}
+
+void raise_folds(Unit *unit, IrFunction *function) {
+  isolate_products(unit, &function->body);
+  simplify(unit, &function->body);
+  ir_any_stmt(function->body, interchange, NULL);
+  promote_block(unit, &function->body, NULL);
+}

@@ -1,0 +1,32 @@
+// The planner's passes. Each rewrites plain IR in place, and keeps its in-order meaning.
+#ifndef DOALL_PASSES_H
+#define DOALL_PASSES_H
+
+#include "kernels/schedule/nest.h"
+
+// Propagates values, forwards stores to loads, tidies control flow, and then prunes.
+void simplify(Unit *unit, IrBlock *block);
+// Removes what nothing observes. Memory that the block does not allocate is taken to be observed.
+void prune(Unit *unit, IrBlock *block);
+
+// Finds the `do` loops that can run in parallel, and rewrites them so that they do.
+void parallelise_loops(Unit *unit, IrFunction *function);
+
+// Marks the parallel loops whose array updates may collide. Under --strict-fp, those that would regroup
+// float updates are put back in order.
+void settle_updates(Unit *unit, IrFunction *function);
+
+// Brings accumulations to one form: parallel loops, around a cell, around the loops that sum into it.
+void raise_folds(Unit *unit, IrFunction *function);
+
+// Drops writes of arrays that are never read, and turns copies into renamings or swaps.
+void elide_storage(Unit *unit, IrFunction *function);
+
+// Merges loops that pass over the same arrays, and shrinks the temporaries between them.
+void fuse_loops(Unit *unit, IrFunction *function);
+
+// Splits a parallel loop into up to three: for the statements before the one at `index`, for that one, and
+// for those after. Variables that cross become arrays. False, with nothing appended, when one cannot.
+bool distribute(IrBuilder *b, IrStmt *loop, int index);
+
+#endif

@@ -1,0 +1,53 @@
+// Recognition of matrix products, in the wide sense: any combination of values that depend on a row with
+// values that depend on a column, accumulated along a third index.
+//
+//   for batch..., row, column (parallel) { before; for depth { sum op= term }; after }
+#ifndef DOALL_PRODUCT_H
+#define DOALL_PRODUCT_H
+
+#include "kernels/schedule/nest.h"
+
+enum { PRODUCT_OPERANDS = 4 }; // at most
+
+// The operands of a term are the largest parts of it that do not depend on both the row and the column.
+typedef struct {
+  IrExpr *expr;
+  IrVar *stand_in; // takes its place in the term
+  bool of_column;  // otherwise it is of the row
+} Operand;
+typedef LIST(Operand) Operands;
+
+typedef struct {
+  Nest batch; // its depth may be 0, and its body is not used
+  IrStmt *row, *column, *depth;
+  IrBlock before, after;
+  IrStmt *update;
+  doall_type type;
+  IrExpr *term;
+  Operands operands;
+} Product;
+
+bool product_find(IrStmt *loop, Product *product);
+
+IrExpr *product_batches(const Product *product);
+// Whether, at run time, the sides are long enough for tiles.
+IrExpr *product_is_roomy(const Product *product);
+
+// The term of the update that ends a block of lets, with the lets written out; NULL for any other block.
+IrExpr *product_term(IrBlock body);
+// Whether a term reads some memory that is the same along a row, some that is the same along a column, and
+// none that differs in both.
+bool product_has_reuse(IrExpr *term, const IrVar *row, const IrVar *column);
+
+// The term, with an expression for each operand.
+IrExpr *product_apply(const Product *product, IrExpr *const *operands);
+// One operand, at offsets from the start of its row or column loop and of the depth loop.
+IrExpr *product_operand(const Product *product, const Operand *operand, IrRenaming *batch, IrExpr *across,
+                        IrExpr *along);
+// Whether an operand's memory is contiguous along the row or column, rather than along the depth.
+bool product_runs_across(const Product *product, const Operand *operand);
+// Appends all the work of one element, given its finished sum. `row` and `column` are offsets too.
+void product_finish(IrBuilder *b, const Product *product, IrRenaming *batch, IrExpr *row, IrExpr *column,
+                    IrExpr *sum);
+
+#endif

@@ -1,0 +1,21 @@
+// The order of the planner's passes.
+#include "frontend/depend/depend.h"
+#include "kernels/kernels.h"
+#include "kernels/schedule/passes.h"
+
+static void (*const passes[])(Unit *, IrFunction *) = {
+    depend_prove_checks, parallelise_loops, settle_updates, raise_folds,    elide_storage,
+    settle_updates,      fuse_loops,        elide_storage,  settle_updates,
+};
+
+void schedule_program(Unit *unit, IrFunction *entry) {
+  IrFunctions functions = ir_reachable(unit, entry);
+  EACH (function, functions) {
+    if ((*function)->overlapping) continue;
+    simplify(unit, &(*function)->body);
+    for (size_t i = 0; i < sizeof passes / sizeof *passes; i++) {
+      passes[i](unit, *function);
+      if (passes[i] != settle_updates) simplify(unit, &(*function)->body);
+    }
+  }
+}
