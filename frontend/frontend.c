@@ -1,0 +1,132 @@
+// Reads a file and its imports, and takes them through the front end.
+#include "frontend/frontend.h"
+
+#include "frontend/lower/lower.h"
+#include "frontend/syntax/parse.h"
+#include "frontend/types/check.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_SOURCE_BYTES = 1 << 26, MAX_IMPORT_DEPTH = 1000, READ_BYTES = 1 << 16 };
+
+// Two paths name one file when they lead to the same inode.
+typedef struct {
+  dev_t device;
+  ino_t inode;
+  AstFile *file;
+} Known;
+
+typedef struct {
+  Unit *unit;
+  LIST(Known) known;
+  AstFiles files;
+} Loader;
+
+// Reads to the end, since a pipe has no size. It returns 0, or the errno of the failure.
+static int read_all(Arena *arena, int descriptor, Source *source) {
+  char *text = NULL;
+  for (size_t length = 0, room = 0; length <= MAX_SOURCE_BYTES;) {
+    if (length + 1 >= room) {
+      room = 2 * room + READ_BYTES;
+      char *larger = arena_allocate(arena, room);
+      text = length ? memcpy(larger, text, length) : larger;
+    }
+    ssize_t got = read(descriptor, text + length, room - length - 1);
+    if (got < 0 && errno != EINTR) return errno;
+    if (got > 0) length += (size_t)got;
+    source->text = text;
+    source->length = (int)length;
+    if (!got) return 0;
+  }
+  return EFBIG;
+}
+
+static bool read_source(Unit *unit, Source *source, Span from) {
+  int descriptor = open(source->path, O_RDONLY | O_CLOEXEC);
+  int failure = descriptor < 0 ? errno : read_all(&unit->arena, descriptor, source);
+  if (descriptor >= 0) close(descriptor);
+  if (!failure) return true;
+  char reason[128];
+  report_error(unit, from, "cannot read %s: %s", source->path, strerror_r(failure, reason, sizeof reason));
+  report_help(unit, "%s",
+              from.source ? "the path of an import is relative to the file that imports it"
+                          : "give the path of a .doall file");
+  return false;
+}
+
+// Drops a byte-order mark, and refuses a file that is not UTF-8 text at all.
+static bool accept_encoding(Unit *unit, Source *source) {
+  if (!strncmp(source->text, "\xef\xbb\xbf", 3)) {
+    source->text += 3;
+    source->length -= 3;
+  }
+  if (!memchr(source->text, 0, (size_t)source->length)) return true;
+  report_error(unit, (Span){source, 0, 0}, "this file is not UTF-8 text");
+  report_help(unit, "if it is a Doall program, save it as UTF-8 and not as UTF-16");
+  return false;
+}
+
+static const char *import_path(Unit *unit, const char *importer, const char *path) {
+  const char *slash = strrchr(importer, '/');
+  if (path[0] == '/' || !slash) return path;
+  return arena_format(&unit->arena, "%.*s/%s", (int)(slash - importer), importer, path);
+}
+
+static AstFile *load_import(Loader *loader, const AstFile *importer, AstName path, int depth);
+
+static AstFile *load_source(Loader *loader, Source *source, int depth) {
+  if (!accept_encoding(loader->unit, source)) return NULL;
+  Arena *arena = &loader->unit->arena;
+  AstFile *file = syntax_parse(loader->unit, source);
+  struct stat status;
+  if (!stat(source->path, &status)) PUSH(arena, loader->known, (Known){status.st_dev, status.st_ino, file});
+  EACH (definition, file->definitions) {
+    AstFile *imported =
+        definition->kind == AST_IMPORT ? load_import(loader, file, definition->name, depth + 1) : NULL;
+    if (imported) PUSH(arena, file->imports, imported);
+  }
+  PUSH(arena, loader->files, file);
+  return file;
+}
+
+static AstFile *load_import(Loader *loader, const AstFile *importer, AstName path, int depth) {
+  Unit *unit = loader->unit;
+  Source *source = NEW(&unit->arena, Source);
+  source->path = import_path(unit, importer->source->path, path.text);
+  struct stat status;
+  if (!stat(source->path, &status))
+    EACH (known, loader->known)
+      if (known->device == status.st_dev && known->inode == status.st_ino) return known->file;
+  if (depth > MAX_IMPORT_DEPTH) {
+    report_error(unit, path.span, "imports are nested more than %d deep, which is a limit of the compiler",
+                 MAX_IMPORT_DEPTH);
+    report_help(unit, "import the later files directly from the first");
+    return NULL;
+  }
+  return read_source(unit, source, path.span) ? load_source(loader, source, depth) : NULL;
+}
+
+LoadStatus frontend_load(Unit *unit, const LoadRequest *request, IrProgram *program) {
+  *program = (IrProgram){0};
+  int errors = unit->error_count;
+  Source *source = NEW(&unit->arena, Source);
+  source->path = arena_format(&unit->arena, "%s", request->path);
+  if (request->text) {
+    source->text = arena_format(&unit->arena, "%s", request->text);
+    source->length = (int)strlen(source->text);
+  } else if (!read_source(unit, source, (Span){0})) {
+    return LOAD_BAD_REQUEST;
+  }
+  Loader loader = {.unit = unit};
+  load_source(&loader, source, 0);
+  // A tree with statements missing would give messages about names that are really there.
+  if (unit->error_count > errors) return LOAD_REJECTED;
+  Program typed = {0};
+  LoadStatus status = types_check(unit, loader.files, request->defines, request->define_count, &typed);
+  if (status != LOAD_OK) return status;
+  return lower_program(unit, &typed, program) ? LOAD_OK : LOAD_REJECTED;
+}
