@@ -30,10 +30,10 @@ static int64_t measure(const doall_array *array, doall_error *error) {
   }
   if (!negative && !long_extent && (empty || !overflow)) return bytes;
   char text[TYPE_TEXT];
-  error_at(error, array->site, "an array %s %s", type_text(text, array),
-           negative      ? "has a negative extent"
-           : long_extent ? "is too large: every extent must be below 2^48"
-                         : "is too large: its size in bytes overflows 63 bits");
+  error_at_site(error, array->site, "an array %s %s", type_text(text, array),
+                negative      ? "has a negative extent"
+                : long_extent ? "is too large: every extent must be below 2^48"
+                              : "is too large: its size in bytes overflows 63 bits");
   return -1;
 }
 
@@ -62,10 +62,10 @@ doall_array *array_create(doall_context *context, const doall_site *site, doall_
     array->block = pool_take(&context->pool, (size_t)bytes);
     if (array->block) return array;
     char text[TYPE_TEXT];
-    error_at(error, site,
-             "too little memory for an array %s of %" PRId64
-             " bytes: the machine has %zu, and other arrays hold %zu",
-             type_text(text, array), bytes, context->pool.memory_bytes, context->pool.live_bytes);
+    error_at_site(error, site,
+                  "too little memory for an array %s of %" PRId64
+                  " bytes: the machine has %zu, and other arrays hold %zu",
+                  type_text(text, array), bytes, context->pool.memory_bytes, context->pool.live_bytes);
   }
   free(array);
   return NULL;
@@ -90,9 +90,10 @@ bool array_to_device(doall_array *array, doall_error *error) {
   const doall_device *device = &context->device.facts;
   if (!array->block->buffer && array->block->capacity > (size_t)device->buffer_limit) {
     char text[TYPE_TEXT];
-    return error_at(error, array->site,
-                    "an array %s of %zu bytes is too large for %s, whose limit for one array is %" PRId64,
-                    type_text(text, array), array->block->bytes, device->name, device->buffer_limit);
+    return error_at_site(
+        error, array->site,
+        "an array %s of %zu bytes is too large for %s, whose limit for one array is %" PRId64,
+        type_text(text, array), array->block->bytes, device->name, device->buffer_limit);
   }
   return block_to_device(array->block, &context->queue, error);
 }

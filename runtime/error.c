@@ -50,7 +50,7 @@ bool doall_fail(doall_error *error, doall_status status, const char *format, ...
   return false;
 }
 
-bool error_at(doall_error *error, const doall_site *site, const char *format, ...) {
+bool error_at_site(doall_error *error, const doall_site *site, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   record_words(error, DOALL_RUN_FAILED, site, format, arguments);
@@ -85,7 +85,7 @@ bool error_from_site(doall_error *error, const doall_site *site, const int64_t *
   }
   if (site->text) fprintf(stream, ": %s", site->text);
   if (fclose(stream) == 0 && words)
-    error_at(error, site, "%s", words);
+    error_at_site(error, site, "%s", words);
   else
     error_out_of_memory(error);
   free(words);
@@ -94,7 +94,7 @@ bool error_from_site(doall_error *error, const doall_site *site, const int64_t *
 
 bool error_from_driver(doall_error *error, const char *call, int code) {
   if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY)
-    return error_at(error, NULL, "too little memory: %s failed with OpenCL error %d", call, code);
+    return error_at_site(error, NULL, "too little memory: %s failed with OpenCL error %d", call, code);
   return doall_fail(error, DOALL_UNAVAILABLE,
                     "the device failed: %s gave OpenCL error %d\n"
                     "help: try another device (see `doall devices`), or `--device interp`",

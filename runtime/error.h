@@ -7,7 +7,7 @@
 // `message` is already complete, with its position and its "error: ".
 bool error_report(doall_error *error, doall_status status, const char *message);
 // A run-time error in the runtime's own words, at a site that may be NULL.
-bool error_at(doall_error *error, const doall_site *site, const char *format, ...)
+bool error_at_site(doall_error *error, const doall_site *site, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 // A run-time error in the site's words.
 bool error_from_site(doall_error *error, const doall_site *site, const int64_t *values);

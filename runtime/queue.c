@@ -2,6 +2,16 @@
 
 #include "runtime/error.h"
 
+#include <sched.h>
+#include <time.h>
+
+enum { POLL_NANOSECONDS = 200000 };
+
+static void forget_launch(Queue *queue) {
+  if (queue->last_launch) clReleaseEvent(queue->last_launch);
+  queue->last_launch = NULL;
+}
+
 bool queue_open(Queue *queue, doall_error *error) {
   if (queue->commands) return true;
   const Device *device = queue->device;
@@ -15,13 +25,16 @@ bool queue_open(Queue *queue, doall_error *error) {
 }
 
 void queue_close(Queue *queue) {
+  forget_launch(queue);
   if (queue->commands) clReleaseCommandQueue(queue->commands);
   if (queue->context) clReleaseContext(queue->context);
 }
 
 bool queue_launch(Queue *queue, cl_kernel kernel, size_t groups, size_t group_size, doall_error *error) {
   size_t items = groups * group_size;
-  cl_int code = clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &items, &group_size, 0, NULL, NULL);
+  forget_launch(queue);
+  cl_event *event = queue->device->shares_memory ? &queue->last_launch : NULL;
+  cl_int code = clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &items, &group_size, 0, NULL, event);
   if (code != CL_SUCCESS) return error_from_driver(error, "clEnqueueNDRangeKernel", code);
   queue->issued++;
   queue->launches++;
@@ -43,8 +56,26 @@ bool queue_download(Queue *queue, cl_mem buffer, void *target, size_t bytes, doa
   return true;
 }
 
+static int64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+// PoCL puts a waiting thread to sleep, and waking it takes longer than a short kernel does. So the wait
+// starts by polling, while yielding this CPU to any worker that wants it.
+static void poll_briefly(cl_event event) {
+  for (int64_t deadline = now() + POLL_NANOSECONDS; now() < deadline; sched_yield()) {
+    cl_int state = CL_COMPLETE;
+    clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    if (state <= CL_COMPLETE) return;
+  }
+}
+
 bool queue_wait(Queue *queue, int64_t command, doall_error *error) {
   if (command <= queue->finished) return true;
+  if (queue->last_launch) poll_briefly(queue->last_launch);
+  forget_launch(queue);
   cl_int code = clFinish(queue->commands);
   if (code != CL_SUCCESS) return error_from_driver(error, "clFinish", code);
   queue->finished = queue->issued;

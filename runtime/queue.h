@@ -11,6 +11,7 @@ typedef struct {
   cl_command_queue commands;
   int64_t issued, finished; // the numbers of the last command queued, and of the last known to be over
   int64_t launches;
+  cl_event last_launch; // kept only where waiting polls it
 } Queue;
 
 // Opening costs milliseconds, so it waits until something needs the device.

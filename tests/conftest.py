@@ -25,7 +25,7 @@ ENVIRONMENT = {
     "POCL_SIGFPE_HANDLER": "0",
     "LSAN_OPTIONS": f"suppressions={ROOT / 'tests' / 'leaks.supp'}:print_suppressions=0",
     # A sanitizer's usual status, 1, would pass for a rejected program.
-    "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:intercept_tls_get_addr=0",
+    "ASAN_OPTIONS": "exitcode=99:intercept_tls_get_addr=0:verify_asan_link_order=0",
     "UBSAN_OPTIONS": "exitcode=99",
 }
 

@@ -68,7 +68,7 @@ static bool check(Compilation *compilation) {
   LoadStatus status = frontend_load(compilation->unit, &request, &compilation->program);
   if (status != LOAD_OK)
     return reject(compilation, status == LOAD_REJECTED ? DOALL_REJECTED : DOALL_BAD_INPUT);
-  return depend_judge_claims(compilation->unit, &compilation->program) || reject(compilation, DOALL_REJECTED);
+  return true;
 }
 
 static bool choose_entry(Compilation *compilation) {
@@ -87,17 +87,6 @@ static bool choose_entry(Compilation *compilation) {
                     "there is no function `%s`\nhelp: the functions are %s", name, names.text);
 }
 
-static const doall_program *load_native(const Compilation *compilation, Emitted emitted) {
-  if (dumps(compilation, "host")) dump(compilation, emitted.host);
-  if (dumps(compilation, "kernels")) dump(compilation, emitted.kernels);
-  doall_module *module = compilation->module;
-  module->library = native_load(compilation->unit, emitted.host, compilation->error);
-  const doall_program *program = module->library ? dlsym(module->library, "doall_entry") : NULL;
-  if (!program)
-    doall_fail(compilation->error, DOALL_UNAVAILABLE, "the compiled program exports no entry point");
-  return program;
-}
-
 static const doall_program *translate(const Compilation *compilation) {
   Unit *unit = compilation->unit;
   IrFunction *entry = compilation->entry;
@@ -106,22 +95,12 @@ static const doall_program *translate(const Compilation *compilation) {
   bool in_order = interpreted && !setting_has("DOALL_INTERPRET", "scheduled");
   if (!finish_stage(compilation, "lowered")) return NULL;
 
-  depend_settle_claims(unit, entry, !in_order);
-  if (!finish_stage(compilation, "settled")) return NULL;
   if (in_order) return ir_interpreter(unit, entry);
 
-  schedule_program(unit, entry);
-  if (!finish_stage(compilation, "scheduled")) return NULL;
   if (interpreted && setting_has("DOALL_INTERPRET", "backward")) return ir_backward_interpreter(unit, entry);
   if (interpreted) return ir_interpreter(unit, entry);
 
-  Target target = machine_target(device, compilation->options->mapping);
-  map_program(unit, entry, &target);
-  if (!finish_stage(compilation, "mapped")) return NULL;
-
-  Emitted emitted = emit_program(unit, entry, &target);
-  if (unit->error_count == 0) return load_native(compilation, emitted);
-  reject(compilation, DOALL_REJECTED);
+  doall_fail(compilation->error, DOALL_UNAVAILABLE, "this version runs only on `--device interp`");
   return NULL;
 }
 

@@ -49,7 +49,7 @@ static const char *start_command(Unit *unit, Words *command, doall_error *error)
   Arena *arena = &unit->arena;
   const char *setting = getenv("CC");
   if (setting) add_words(arena, command, setting, " \t");
-  if (command->count == 0) add_words(arena, command, "cc", "");
+  if (!command->items) PUSH(arena, *command, "cc");
   struct stat file;
   char *compiler = find_program(arena, command->items[0], &file);
   if (!compiler) {

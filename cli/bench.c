@@ -1,0 +1,132 @@
+// `doall bench`.
+#include "cli/commands.h"
+#include "cli/job.h"
+#include "cli/output.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// Without --runs, calls are timed until they have filled the budget, within these counts.
+enum { BUDGET_NANOSECONDS = 500000000, FEWEST_RUNS = 3, MOST_RUNS = 1000000 };
+
+typedef struct {
+  Job job;
+  void **originals; // the bytes of each inout argument before any call
+  int64_t *nanoseconds;
+  int runs;
+  int64_t launches;
+} Bench;
+
+static int64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static size_t value_bytes(const doall_parameter *parameter, const doall_value *value) {
+  return (size_t)doall_type_size(parameter->type) *
+         (size_t)(parameter->rank ? doall_array_count(value->array) : 1);
+}
+
+static bool save_arguments(Bench *bench, doall_error *error) {
+  const doall_program *program = bench->job.program;
+  for (int index = 0; index < program->parameter_count; index++) {
+    Result argument = {&program->parameters[index], &bench->job.arguments[index], NULL};
+    if (!argument.parameter->inout) continue;
+    View view;
+    if (!results_view(&argument, &view, error)) return false;
+    size_t bytes = value_bytes(argument.parameter, argument.value);
+    bench->originals[index] = malloc(bytes + 1);
+    if (!bench->originals[index])
+      return doall_fail(error, DOALL_RUN_FAILED, "too little memory for a copy of `%s`",
+                        argument.parameter->name);
+    memcpy(bench->originals[index], view.elements, bytes);
+  }
+  return true;
+}
+
+// A function that launches nothing reads its arguments on the host, where they also stay.
+static bool restore_arguments(Bench *bench, doall_error *error) {
+  const doall_program *program = bench->job.program;
+  for (int index = 0; index < program->parameter_count; index++) {
+    const doall_parameter *parameter = &program->parameters[index];
+    doall_value *value = &bench->job.arguments[index];
+    if (!bench->originals[index]) continue;
+    void *elements = parameter->rank ? doall_array_write(value->array, error) : &value->scalar;
+    if (!elements) return false;
+    memcpy(elements, bench->originals[index], value_bytes(parameter, value));
+    if (parameter->rank && bench->launches > 0 && !doall_array_upload(value->array, error)) return false;
+  }
+  return true;
+}
+
+static bool time_call(Bench *bench, int64_t *nanoseconds, doall_error *error) {
+  int64_t launches = doall_context_launches(bench->job.context);
+  int64_t start = now();
+  bool succeeded = job_call(&bench->job, error);
+  *nanoseconds = now() - start;
+  bench->launches = doall_context_launches(bench->job.context) - launches;
+  return succeeded;
+}
+
+static bool time_calls(Bench *bench, int runs, doall_error *error) {
+  int limit = runs ? runs : MOST_RUNS;
+  bench->originals = calloc((size_t)bench->job.program->parameter_count + 1, sizeof(void *));
+  bench->nanoseconds = malloc((size_t)limit * sizeof(int64_t));
+  if (!bench->originals || !bench->nanoseconds) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
+  int64_t warm_up = 0;
+  if (!save_arguments(bench, error) || !time_call(bench, &warm_up, error)) return false;
+  for (int64_t start = now(); bench->runs < limit; bench->runs++) {
+    if (!runs && bench->runs >= FEWEST_RUNS && now() - start >= BUDGET_NANOSECONDS) break;
+    job_drop_results(&bench->job);
+    if (!restore_arguments(bench, error) || !time_call(bench, &bench->nanoseconds[bench->runs], error))
+      return false;
+  }
+  return true;
+}
+
+static int compare_times(const void *first, const void *second) {
+  int64_t one = *(const int64_t *)first, other = *(const int64_t *)second;
+  return (one > other) - (one < other);
+}
+
+static void print_time(const char *label, double seconds) {
+  static const char *const units[] = {"s", "ms", "µs", "ns"};
+  size_t unit = 0;
+  for (; seconds < 1 && unit + 1 < sizeof units / sizeof *units; unit++) seconds *= 1000;
+  printf("%-9s %.4g %s\n", label, seconds, units[unit]);
+}
+
+static bool report(Bench *bench, bool json, doall_error *error) {
+  int64_t *times = bench->nanoseconds;
+  qsort(times, (size_t)bench->runs, sizeof *times, compare_times);
+  int64_t middle_pair = times[(bench->runs - 1) / 2] + times[bench->runs / 2];
+  double median = (double)middle_pair / 2e9, least = (double)times[0] / 1e9;
+  const char *device = doall_context_device(bench->job.context)->name;
+  if (json) {
+    printf("{\"median_s\": %.9g, \"min_s\": %.9g, \"runs\": %d, \"device\": ", median, least, bench->runs);
+    results_print_json_string(device);
+    printf(", \"launches\": %" PRId64 "}\n", bench->launches);
+  } else {
+    printf("%s on %s\n", bench->job.program->name, device);
+    print_time("median", median);
+    print_time("fastest", least);
+    printf("runs      %d\nlaunches  %" PRId64 " in each run\n", bench->runs, bench->launches);
+  }
+  return results_flush(error);
+}
+
+bool command_bench(const Options *options, doall_error *error) {
+  Bench bench = {0};
+  bool succeeded = job_prepare(&bench.job, options, false, error) &&
+                   time_calls(&bench, options->runs, error) && report(&bench, options->json, error) &&
+                   output_write(&bench.job.results, error);
+  for (int index = 0; bench.originals && index < bench.job.program->parameter_count; index++)
+    free(bench.originals[index]);
+  free(bench.originals);
+  free(bench.nanoseconds);
+  job_release(&bench.job);
+  return succeeded;
+}

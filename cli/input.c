@@ -1,0 +1,71 @@
+#include "cli/input.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+bool input_fail(const Input *input, const char *format, ...) {
+  char *words = NULL;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&words, format, arguments);
+  va_end(arguments);
+  if (length < 0) return doall_fail(input->error, DOALL_RUN_FAILED, "out of memory");
+  const doall_parameter *parameter = input->parameter;
+  char rank[DOALL_SCALAR_TEXT] = "";
+  if (parameter->rank > 0) snprintf(rank, sizeof rank, " of rank %d", parameter->rank);
+  doall_fail(input->error, DOALL_BAD_INPUT, "argument `%s` (%s%s): %s", parameter->name,
+             doall_type_name(parameter->type), rank, words);
+  free(words);
+  return false;
+}
+
+char *input_create(Input *input, const int64_t *shape) {
+  input->array =
+      doall_array_create(input->context, input->parameter->type, input->parameter->rank, shape, input->error);
+  return input->array ? doall_array_write(input->array, input->error) : NULL;
+}
+
+FILE *input_open(const Input *input) {
+  struct stat status;
+  FILE *file = NULL;
+  if (stat(input->text, &status) == 0 && S_ISDIR(status.st_mode))
+    errno = EISDIR;
+  else
+    file = fopen(input->text, "rbe");
+  if (!file) input_fail(input, "cannot read %s: %m", input->text);
+  return file;
+}
+
+bool input_append(const Input *input, Elements *elements, doall_scalar value) {
+  if (elements->size == elements->capacity) {
+    size_t capacity = elements->capacity ? 2 * elements->capacity : 64 * sizeof value;
+    char *bytes = realloc(elements->bytes, capacity);
+    if (!bytes)
+      return doall_fail(input->error, DOALL_RUN_FAILED, "too little memory for the argument `%s`",
+                        input->parameter->name);
+    elements->bytes = bytes;
+    elements->capacity = capacity;
+  }
+  int size = doall_type_size(input->parameter->type);
+  copy_element(elements->bytes + elements->size, &value, size);
+  elements->size += (size_t)size;
+  return true;
+}
+
+bool input_create_from(Input *input, const int64_t *shape, const Elements *elements) {
+  char *target = input_create(input, shape);
+  if (target && elements->size) memcpy(target, elements->bytes, elements->size);
+  return target != NULL;
+}
+
+bool has_extension(const char *path, const char *extension) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, extension) == 0;
+}
+
+void list_name(char list[NAME_LIST_BYTES], const char *name) {
+  size_t length = strlen(list);
+  snprintf(list + length, NAME_LIST_BYTES - length, "%s%s", length ? ", " : "", name);
+}

@@ -1,0 +1,69 @@
+#include "cli/job.h"
+
+#include "cli/arguments.h"
+#include "cli/output.h"
+
+#include <stdlib.h>
+
+static void print_line(void *user, const char *line) { fprintf(user, "%s\n", line); }
+
+// The results are what the function returns, and then its inout parameters.
+static void list_results(Job *job) {
+  const doall_program *program = job->program;
+  Results *results = &job->results;
+  for (int index = 0; index < program->result_count; index++)
+    results->items[results->count++] = (Result){&program->results[index], &job->returned[index], NULL};
+  for (int index = 0; index < program->parameter_count; index++)
+    if (program->parameters[index].inout)
+      results->items[results->count++] = (Result){&program->parameters[index], &job->arguments[index], NULL};
+}
+
+bool job_prepare(Job *job, const Options *options, bool prints, doall_error *error) {
+  *job = (Job){0};
+  doall_prepare_process(options->context.threads, true);
+  doall_context_options settings = options->context;
+  settings.print = prints ? print_line : NULL;
+  settings.user = stdout;
+  job->context = doall_context_create(&settings, error);
+  job->module = job->context ? doall_compile(job->context, &options->compile, error) : NULL;
+  if (!job->module) return false;
+
+  const doall_program *program = doall_function_program(doall_module_function(job->module));
+  size_t room = (size_t)program->parameter_count + (size_t)program->result_count + 1;
+  job->arguments = calloc(room, sizeof *job->arguments);
+  job->returned = calloc(room, sizeof *job->returned);
+  job->results.items = calloc(room, sizeof *job->results.items);
+  if (!job->arguments || !job->returned || !job->results.items)
+    return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
+  job->program = program;
+  list_results(job);
+  return output_assign(&job->results, options->outputs, error) &&
+         arguments_read(job->context, program, options->arguments, job->arguments, error);
+}
+
+bool job_call(Job *job, doall_error *error) {
+  return doall_function_call(doall_module_function(job->module), job->arguments, job->returned, error);
+}
+
+static void release_values(const doall_parameter *parameters, doall_value *values, int count) {
+  for (int index = 0; index < count; index++) {
+    if (parameters[index].rank > 0) doall_array_release(values[index].array);
+    values[index] = (doall_value){0};
+  }
+}
+
+void job_drop_results(Job *job) {
+  release_values(job->program->results, job->returned, job->program->result_count);
+}
+
+void job_release(Job *job) {
+  if (job->program) {
+    job_drop_results(job);
+    release_values(job->program->parameters, job->arguments, job->program->parameter_count);
+  }
+  free(job->arguments);
+  free(job->returned);
+  free(job->results.items);
+  doall_module_release(job->module);
+  doall_context_release(job->context);
+}

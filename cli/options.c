@@ -1,0 +1,182 @@
+#include "cli/options.h"
+
+#include "cli/number.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum {
+  OPTION_ENTRY,
+  OPTION_DEFINE,
+  OPTION_STRICT_FP,
+  OPTION_OUTPUT,
+  OPTION_DEVICE,
+  OPTION_MAPPING,
+  OPTION_THREADS,
+  OPTION_RUNS,
+  OPTION_JSON,
+  OPTION_HELP,
+  OPTION_COUNT,
+} OptionName;
+
+typedef struct {
+  const char *brief, *name, *value; // `brief` and `value` may be NULL
+  int group;                        // the Takes that a command needs for it, or 0
+  const char *help;
+} Option;
+
+static const Option table[OPTION_COUNT] = {
+    [OPTION_ENTRY] = {"-e", "--entry", "NAME", TAKES_SOURCE,
+                      "the entry point; by default main, else the last function"},
+    [OPTION_DEFINE] = {"-D", "--define", "NAME=VALUE", TAKES_SOURCE, "override a type or a const"},
+    [OPTION_STRICT_FP] = {NULL, "--strict-fp", NULL, TAKES_SOURCE, "no regrouping and no fused multiply-add"},
+    [OPTION_OUTPUT] = {"-o", "--output", "NAME=PATH", TAKES_ARGUMENTS,
+                       "write a result to a .npy, .csv or .tsv file"},
+    [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS,
+                       "an index, gpu, cpu, part of a name, or interp"},
+    [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_ARGUMENTS,
+                        "the style of kernel; even tiny loops become kernels"},
+    [OPTION_THREADS] = {NULL, "--threads", "N", TAKES_ARGUMENTS, "use at most N threads of a CPU"},
+    [OPTION_RUNS] = {NULL, "--runs", "N", TAKES_RUNS, "time N calls; by default half a second's worth"},
+    [OPTION_JSON] = {NULL, "--json", NULL, TAKES_JSON, "print one line of JSON"},
+    [OPTION_HELP] = {"-h", "--help", NULL, 0, "print this help"},
+};
+
+enum { LARGEST_COUNT = 100000000, USAGE_WIDTH = 24 };
+
+static bool is_taken(const Option *option, int takes) { return (option->group & takes) == option->group; }
+
+void options_print_help(int takes) {
+  puts("options:");
+  for (const Option *option = table; option < table + OPTION_COUNT; option++) {
+    if (!is_taken(option, takes)) continue;
+    char usage[2 * USAGE_WIDTH];
+    snprintf(usage, sizeof usage, "%s%s%s %s", option->brief ? option->brief : "",
+             option->brief ? ", " : "    ", option->name, option->value ? option->value : "");
+    printf("  %-*s %s\n", USAGE_WIDTH, usage, option->help);
+  }
+}
+
+const char *options_value_of(const char *word, const char *name) {
+  size_t length = strlen(name);
+  return strncmp(word, name, length) == 0 && word[length] == '=' ? word + length + 1 : NULL;
+}
+
+// A value may be attached to its option, as in --entry=f and -Dreal=f64.
+static const Option *find_option(const char *word, const char **attached) {
+  for (const Option *option = table; option < table + OPTION_COUNT; option++) {
+    *attached = NULL;
+    if (strcmp(word, option->name) == 0 || (option->brief && strcmp(word, option->brief) == 0)) return option;
+    if (!option->value) continue;
+    *attached = option->brief && strncmp(word, option->brief, 2) == 0 ? word + 2
+                                                                      : options_value_of(word, option->name);
+    if (*attached) return option;
+  }
+  return NULL;
+}
+
+static bool is_binding(const char *word) { return word[0] != '=' && strchr(word, '='); }
+
+static bool add_binding(WordList *list, const char *word) {
+  list->items[list->count++] = word;
+  return is_binding(word);
+}
+
+static bool parse_count(const char *text, int *count) {
+  Integer value = 0;
+  if (number_parse_integer(text, &value) != NUMBER_OK || value < 1 || value > LARGEST_COUNT) return false;
+  *count = (int)value;
+  return true;
+}
+
+// Returns whether the value is one that the option takes.
+static bool apply(Options *options, OptionName name, const char *value) {
+  switch (name) {
+  case OPTION_ENTRY: options->compile.entry = value; break;
+  case OPTION_DEFINE: return add_binding(&options->defines, value);
+  case OPTION_STRICT_FP: options->compile.strict_fp = true; break;
+  case OPTION_OUTPUT: return add_binding(&options->outputs, value);
+  case OPTION_DEVICE: options->context.device = value; break;
+  case OPTION_MAPPING:
+    options->compile.mapping = strcmp(value, "gpu") == 0 ? DOALL_MAPPING_GPU : DOALL_MAPPING_CPU;
+    return strcmp(value, "gpu") == 0 || strcmp(value, "cpu") == 0;
+  case OPTION_THREADS: return parse_count(value, &options->context.threads);
+  case OPTION_RUNS: return parse_count(value, &options->runs);
+  case OPTION_JSON: options->json = true; break;
+  case OPTION_HELP: options->help = true; break;
+  case OPTION_COUNT: break;
+  }
+  return true;
+}
+
+typedef struct {
+  Options *options;
+  const char *command;
+  int takes;
+  char **next, **end;
+  doall_error *error;
+} Parser;
+
+static bool parse_option(Parser *parser, const char *word) {
+  const char *value = NULL;
+  const Option *option = find_option(word, &value);
+  if (!option || !is_taken(option, parser->takes))
+    return doall_fail(parser->error, DOALL_BAD_INPUT,
+                      "`doall %s` has no option `%s`\nhelp: see `doall %s --help`", parser->command, word,
+                      parser->command);
+  if (option->value && !value) {
+    if (parser->next == parser->end)
+      return doall_fail(parser->error, DOALL_BAD_INPUT, "`%s` needs a value: %s %s", word, word,
+                        option->value);
+    value = *parser->next++;
+  }
+  if (!value) value = "";
+  if (apply(parser->options, (OptionName)(option - table), value)) return true;
+  return doall_fail(parser->error, DOALL_BAD_INPUT, "`%s` takes %s, not `%s`", option->name,
+                    strcmp(option->value, "N") == 0 ? "a whole number from 1 to 10^8" : option->value, value);
+}
+
+static bool parse_operand(Parser *parser, const char *word) {
+  Options *options = parser->options;
+  if (parser->takes & TAKES_SOURCE && !options->compile.path) {
+    options->compile.path = word;
+    return true;
+  }
+  if (!(parser->takes & TAKES_ARGUMENTS))
+    return doall_fail(parser->error, DOALL_BAD_INPUT,
+                      "`doall %s` does not expect `%s`\nhelp: see `doall %s --help`", parser->command, word,
+                      parser->command);
+  return add_binding(&options->arguments, word) ||
+         doall_fail(parser->error, DOALL_BAD_INPUT,
+                    "the argument `%s` has no name\nhelp: write NAME=VALUE, in quotes if it has spaces",
+                    word);
+}
+
+bool options_parse(Options *options, const char *command, int takes, int count, char **words,
+                   doall_error *error) {
+  *options = (Options){0};
+  WordList *lists[] = {&options->defines, &options->arguments, &options->outputs};
+  for (size_t index = 0; index < sizeof lists / sizeof lists[0]; index++) {
+    lists[index]->items = calloc((size_t)count + 1, sizeof(char *));
+    if (!lists[index]->items) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
+  }
+  Parser parser = {options, command, takes, words, words + count, error};
+  for (bool only_operands = false; parser.next < parser.end;) {
+    const char *word = *parser.next++;
+    if (!only_operands && strcmp(word, "--") == 0)
+      only_operands = true;
+    else if (!(!only_operands && word[0] == '-' ? parse_option(&parser, word) : parse_operand(&parser, word)))
+      return false;
+  }
+  options->compile.defines = options->defines.items;
+  options->compile.define_count = options->defines.count;
+  if (options->help || !(takes & TAKES_SOURCE) || options->compile.path) return true;
+  return doall_fail(error, DOALL_BAD_INPUT, "`doall %s` needs a source file\nhelp: see `doall %s --help`",
+                    command, command);
+}
+
+void options_release(Options *options) {
+  free(options->defines.items);
+  free(options->arguments.items);
+  free(options->outputs.items);
+}

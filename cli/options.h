@@ -1,0 +1,37 @@
+// The command line, after the name of the command.
+#ifndef DOALL_OPTIONS_H
+#define DOALL_OPTIONS_H
+
+#include "doall/compiler.h"
+
+// What a command accepts.
+typedef enum {
+  TAKES_SOURCE = 1,    // a file, and the options of the front end
+  TAKES_ARGUMENTS = 2, // NAME=VALUE, and the options of running
+  TAKES_RUNS = 4,
+  TAKES_JSON = 8,
+} Takes;
+
+typedef struct {
+  const char **items; // the program's own words
+  int count;
+} WordList;
+
+typedef struct {
+  doall_compile_options compile;
+  doall_context_options context;
+  WordList defines, arguments, outputs; // each NAME=VALUE
+  int runs;                             // 0 when not given
+  bool json, help;
+} Options;
+
+// `takes` is a union of Takes. Release the options whether this succeeds or not.
+bool options_parse(Options *options, const char *command, int takes, int count, char **words,
+                   doall_error *error);
+void options_release(Options *options);
+void options_print_help(int takes);
+
+// The VALUE of a word NAME=VALUE that has this name, or else NULL.
+const char *options_value_of(const char *word, const char *name);
+
+#endif

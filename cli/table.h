@@ -1,0 +1,15 @@
+// Tables of numbers in text files, as spreadsheets and NumPy save them.
+#ifndef DOALL_TABLE_H
+#define DOALL_TABLE_H
+
+#include "cli/input.h"
+#include "cli/results.h"
+
+// A vector is one row or one column. What cannot be read in only one way is an error.
+bool table_read(Input *input);
+
+// These write a vector as a column, and a bool as 1 or 0. A failure shows in the file's error indicator.
+void table_write_commas(FILE *file, const View *view);
+void table_write_tabs(FILE *file, const View *view);
+
+#endif

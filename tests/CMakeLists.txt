@@ -1,0 +1,22 @@
+foreach(source IN ITEMS c/runtime_test.c c/compiler_test.c ../samples/embed.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE doall pthread)
+endforeach()
+
+# A machine may have several Pythons, and the tests need one with pytest and NumPy.
+set(DOALL_TEST_PYTHON "" CACHE STRING "The Python that runs the tests; by default the first that can")
+set(python python3)
+foreach(candidate IN ITEMS ${DOALL_TEST_PYTHON} python3 /usr/bin/python3)
+  execute_process(COMMAND ${candidate} -c "import numpy, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(NOT failed)
+    set(python ${candidate})
+    break()
+  endif()
+endforeach()
+if(failed)
+  message(STATUS "No Python has pytest and NumPy, which ctest needs; `scripts/setup --tests` installs them")
+endif()
+
+add_test(NAME pytest COMMAND ${python} -m pytest -q --durations=5 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(pytest PROPERTIES ENVIRONMENT DOALL_BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 3600)

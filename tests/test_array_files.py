@@ -1,0 +1,248 @@
+"""Reading and writing .npy files and tables."""
+
+import io
+import resource
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.quick
+
+TYPES = {"bool": "?"} | {f"{kind}{8 * size}": f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)}
+TYPES |= {"f32": "f4", "f64": "f8"}
+MATRIX = [[1.5, -2.0], [30.0, 0.25]]
+
+
+def keeper(element, rank):
+    extents = f"[{', '.join('lmn'[:rank])}]" if rank else ""
+    return f"fn keep(inout x: {element}{extents}) {{}}"
+
+
+def load(doall, name, contents, element="f64", rank=2):
+    (doall.folder / name).write_bytes(contents)
+    return doall.run(keeper(element, rank), {"x": name}, "x", mode="interp")
+
+
+def refusal(doall, name, contents, element="f64", rank=2):
+    (doall.folder / name).write_bytes(contents)
+    done = doall.start(keeper(element, rank), {"x": name}, mode="interp")
+    assert done.returncode == 2
+    assert name in done.stderr
+    return done.stderr
+
+
+def npy(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, np.asanyarray(array), version)
+    return stream.getvalue()
+
+
+def npy_with_header(header, data=b""):
+    return b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode() + data
+
+
+@pytest.mark.parametrize("element", TYPES)
+def test_npy_layouts(doall, element):
+    array = np.random.default_rng(2).integers(0, 100, (5, 70, 33)).astype(TYPES[element])
+    swapped = array.astype(array.dtype.newbyteorder(">"))
+    for contents in (npy(array), npy(swapped, (2, 0)), npy(np.asfortranarray(array), (3, 0))):
+        loaded = load(doall, "in.npy", contents, element, 3)
+        assert loaded.dtype == array.dtype
+        assert np.array_equal(loaded, array)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3,), (0, 3), (3, 0)])
+def test_npy_shapes(doall, shape):
+    array = np.full(shape, 2.5)
+    assert np.array_equal(load(doall, "in.npy", npy(array), rank=len(shape)), array)
+
+
+def test_npy_from_other_writers(doall):
+    old = npy_with_header('{"shape": (3L,), "fortran_order": False, "descr": "|b1"}\n', b"\0\2\xff")
+    assert load(doall, "in.npy", old, "bool", 1).view("u1").tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("array", "element"),
+    [
+        (np.array([0, 255], "i8"), "u8"),
+        (np.array([-3.0, 2.0**53], "f8"), "i64"),
+        (np.array([2**24, -5], "i8"), "f32"),
+        (np.array([0.1, np.inf, np.nan], "f8"), "f32"),
+        (np.array([0.1, -6e-8, 65504, -np.inf, np.nan], ">f2"), "f32"),
+        (np.array([True, False]), "f64"),
+    ],
+)
+def test_npy_conversions(doall, array, element):
+    np.testing.assert_array_equal(load(doall, "in.npy", npy(array), element, 1), array.astype(TYPES[element]))
+
+
+@pytest.mark.parametrize(
+    ("contents", "element", "words"),
+    [
+        (npy([1, 256]), "u8", "holds i64, and its value 256"),
+        (npy([0.5]), "i32", "would change as i32"),
+        (npy([np.nan]), "i64", "would change"),
+        (npy([2**24 + 1]), "f32", "would change"),
+        (npy([1e300]), "f32", "would change"),
+        (npy(np.array([2**63], "u8")), "i64", "would change"),
+        (npy([[1.0]]), "f32", "holds f64 of rank 2"),
+        (npy([1j]), "f64", "complex"),
+        (npy(["a"]), "f64", "strings"),
+        (npy([None]), "f64", "objects"),
+        (npy(np.zeros(1, "f8,i4")), "f64", "structured"),
+        (npy([1.0]) * 2, "f64", "too long"),
+        (b"", "f64", "empty"),
+        (b"1,2,3\n", "f64", "not a .npy file"),
+        (b"\x93NUMPY\x09\0\0\0", "f64", "version 9.0"),
+        (npy_with_header("{'descr': '<f8', 'shape': (1,)}"), "f64", "damaged header"),
+        (npy_with_header("{'descr': '<f8', 'fortran_order': False, 'shape': (-1,)}"), "f64", "damaged"),
+        (
+            npy_with_header("{'descr': '<f8', 'fortran_order': False, 'shape': (99999999999999,)}"),
+            "f64",
+            "cut off",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_npy_refusals(doall, contents, element, words):
+    assert words in refusal(doall, "in.npy", contents, element, 1)
+
+
+def test_npy_cut_anywhere(doall):
+    whole = npy(MATRIX)
+    for length in (3, 7, 9, 40, 127, 128, len(whole) - 1):
+        assert "cut off" in refusal(doall, "in.npy", whole[:length])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("t.csv", "1.5,-2\n30,.25", "utf-8"),
+        ("t.CSV", "x,y\r\n1.5, -2\r\n\r\n30, 0.25\r\n", "utf-8-sig"),
+        ("t.csv", "x,y,\n1.5,-2,\n30,0.25,\n", "utf-8"),
+        ("t.csv", "1.5,-2\r30,0.25\r", "utf-8"),
+        ("t.csv", 'Größen; 2024,\n,\n"two\nlines","a, b"\n"1.5","-2"\n30,0.25\n,\n', "cp1252"),
+        ("t.csv", "sep=;\nx;y\n1,5;-2\n30;0,25\n", "utf-8"),
+        ("t.csv", '"1,5",-2\n30,"0,25"\n', "utf-8"),
+        ("t.tsv", "x 1\tx 2\n1.5\t-2\n30\t0.25\n", "utf-8"),
+        ("t.txt", "x\ty\r\n1,5\t-2\r\n30\t0,25\r\n", "utf-16"),
+        ("t.txt", "# x, y\n  1.500e+00 -2.000e+00\n  3.000e+01  2.500e-01 \n# end; really\n", "utf-8"),
+    ],
+)
+def test_tables(doall, name, text, encoding):
+    assert load(doall, name, text.encode(encoding)).tolist() == MATRIX
+
+
+def test_doubtful_headings_are_mentioned(doall):
+    for text, mentioned in (("x\n2\n", False), ("x\nabout one\n2\n", True), ("about 1\n2\n", True)):
+        (doall.folder / "t.csv").write_text(text)
+        done = doall.start(keeper("f64", 1), {"x": "t.csv"}, mode="interp")
+        assert done.stdout == "x = [2.0]\n"
+        assert ("taken to be a heading" in done.stderr) == mentioned
+
+
+def test_table_vectors_and_scalars(doall):
+    assert load(doall, "t.csv", b"count in 2024\n1\n2\n", "i32", 1).tolist() == [1, 2]
+    assert load(doall, "t.csv", b"TRUE,false\n", "bool", 1).tolist() == [True, False]
+    assert load(doall, "t.txt", b"9.007199254740993000e+15\n", "i64", 0) == 2**53 + 1
+    assert "2 rows and 2 columns" in refusal(doall, "t.csv", b"1,5\n2,5\n", rank=1)
+    assert "row 2, column 1: 2.5 does not fit in i32" in refusal(doall, "t.csv", b"1\n2.5\n", "i32", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1,2\n3,\n", "row 2, column 2: the cell is empty"),
+        ("x,y\n1,\n3,\n", "row 2, column 2: the cell is empty"),
+        ('x\n""\n3\n', "row 2, column 1: the cell is empty"),
+        (",2\n3,4\n", "row 1, column 1: the cell is empty"),
+        ("1,2\n,\n3,4\n", "row 2, column 1: the cell is empty"),
+        ('1\n""\n3\n', "row 2, column 1: the cell is empty"),
+        ("x,y\n1,2\n\n3,4,5\n", "row 4, column 3: the row has length 3"),
+        ("1,2\n3\n4,5\n", "row 2, column 2: the row has length 1"),
+        ("1,two\n3,4\n", "row 1, column 2: `two` is not a number"),
+        ("N/A,N/A\n3,4\n", "row 1, column 1"),
+        ("1,2\n#N/A,4\n5,6\n", "row 2, column 1"),
+        ("$1,$2\n3,4\n", "row 1, column 1"),
+        ("1,2\ntotal,sum\n", "row 2, column 1"),
+        ('"1,234",2\n3,4\n', "`1,234` is ambiguous"),
+        ("1.234;2\n3;4\n", "`1.234` is ambiguous"),
+        ("1,5;2\n1.234;4\n", "row 2, column 1: `1.234` is ambiguous"),
+        ("1;2\n1.234,5;4\n", "`1.234,5` is not a number"),
+        ('1,2\n"3,4\n', "never closed"),
+        ("x,y\n", "no rows of numbers"),
+        ("1,2\n\0", "not text"),
+    ],
+)
+def test_table_refusals(doall, text, words):
+    assert words in refusal(doall, "t.csv", text.encode())
+
+
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
+def test_written_tables_read_back_exactly(doall, name, separator):
+    array = np.random.default_rng(3).normal(size=(20, 3)) ** 9
+    assert (
+        doall.start(keeper("f64", 2), {"x": array}, mode="interp", options=["-o", f"x={name}"]).stdout == ""
+    )
+    assert np.array_equal(np.loadtxt(doall.folder / name, delimiter=separator), array)
+    assert np.array_equal(doall.run(keeper("f64", 2), {"x": name}, "x", mode="interp"), array)
+
+
+PAIR = "fn pair(n: i64) -> (small: i64, large: f64[n, 1, 1]) { assert(n != 13) small = n }"
+
+
+def start_pair(doall, n, *outputs, **options):
+    (doall.folder / "old.npy").write_bytes(b"precious")
+    words = [word for output in outputs for word in ("-o", output)]
+    return doall.command("run", doall.write(PAIR), f"n={n}", "--device=interp", *words, **options)
+
+
+def assert_untouched(folder):
+    assert (folder / "old.npy").read_bytes() == b"precious"
+    assert sorted(path.name for path in folder.iterdir()) == ["old.npy", "program.doall"]
+
+
+@pytest.mark.parametrize(
+    ("n", "output", "status", "words"),
+    [
+        (13, "large=new.npy", 3, "assert"),
+        (1, "large=absent/new.npy", 2, "No such file"),
+        (1, "large=new.csv", 2, "rank 3"),
+        (1, "large=new.xlsx", 2, "must end in"),
+        (1, "large=./old.npy", 2, "both"),
+        (1, "small=new.npy", 2, "twice"),
+        (1, "huge=new.npy", 2, "small, large"),
+    ],
+)
+def test_a_failure_writes_nothing(doall, n, output, status, words):
+    done = start_pair(doall, n, "small=old.npy", output)
+    assert done.returncode == status
+    assert words in done.stderr
+    assert_untouched(doall.folder)
+
+
+def test_running_out_of_room_writes_nothing(doall):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    done = start_pair(doall, 10000, "small=old.npy", "large=new.npy", preexec_fn=limit_files)
+    assert done.returncode == 2
+    assert "cannot write new.npy" in done.stderr
+    assert_untouched(doall.folder)
+
+
+def test_output_follows_links_and_keeps_permissions(doall):
+    target = doall.folder / "old.npy"
+    target.touch(0o640)
+    (doall.folder / "link.npy").symlink_to("old.npy")
+    assert start_pair(doall, 1, "small=link.npy").stdout == "large = [[[0.0]]]\n"
+    assert (np.load(target).shape, np.load(target)) == ((), 1)
+    assert target.stat().st_mode & 0o777 == 0o640
+
+
+def test_input_changes_only_when_named_as_output(doall):
+    source = "fn double(inout x: f64[n]) { doall i in 0..n { x[i] *= 2 } }"
+    doall.start(source, {"x": np.ones(2)}, mode="interp")
+    doall.start(source, {"x": "x.npy"}, mode="interp", options=["-o", "x=x.npy"])
+    assert np.load(doall.folder / "x.npy").tolist() == [2, 2]
