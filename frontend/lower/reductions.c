@@ -146,6 +146,7 @@ Value *lower_reduction(Lowering *l, const Term *term) {
 // An operand of a product is read again for each row or column of the other, if that has any.
 static Value *as_factor(Lowering *l, Value *factor, const Value *other) {
   if (other->rank == 1) return factor;
+  if (factor->rank == 1) return value_reusable(l, factor);
   return value_has_loops(factor) ? value_stored(l, factor) : value_evaluated(l, factor);
 }
 

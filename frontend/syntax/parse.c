@@ -187,7 +187,8 @@ static void report_unexpected(Parser *parser, const Token *token, const char *ex
                           ? "the end of the file"
                           : arena_format(&unit->arena, "`%.40s`", span_text(unit, token->span));
   const Token *bracket = open_bracket(parser, token);
-  bool unclosed = bracket && (bracket->kind == '{' ? ends_function(token) : strpbrk(expected, ")]") != NULL);
+  bool stops = token->starts_line || token->kind == '{' || token->kind == '}' || token->kind == TOKEN_END;
+  bool unclosed = bracket && (bracket->kind == '{' ? ends_function(token) : stops && strpbrk(expected, ")]"));
   Mark marks[] = {{token->span, NULL}, {unclosed ? bracket->span : (Span){0}, "this is not closed"}};
   // When a line stops short, the mistake is at its end, and not in the line after it.
   bool cut_short = token->starts_line && token > parser->tokens.items && !strstr(expected, "statement") &&
@@ -198,17 +199,21 @@ static void report_unexpected(Parser *parser, const Token *token, const char *ex
   if (remedy) report_help(unit, "%s", remedy);
 }
 
+// Whether a token of the same block as a mistake is a place to go on from. The mistake itself is one only
+// when the line before it stopped short, since any statement can then start with it.
+static bool resumes_block(const Token *token, const Token *mistake) {
+  if (token->kind == '}' || token->kind == TOKEN_COMMENT) return true;
+  if (!token->starts_line || !starts_statement(token->kind)) return false;
+  if (token == mistake) return token->kind != TOKEN_NAME && token->kind != TOKEN_FOR;
+  return ends_operand(token[-1].kind);
+}
+
 // Skips to the next statement of the block that holds the mistake, or to the next definition.
 static void skip_mistake(Parser *parser, const Token *mistake) {
   const Token *token = mistake;
   for (int depth = 0; !ends_function(token); token++) {
-    bool fresh = token > mistake && token->starts_line;
-    if (!parser->open_blocks) {
-      if (fresh && starts_definition(token->kind) && depth <= 0) break;
-    } else if (!depth && (token->kind == '}' ||
-                          (fresh && starts_statement(token->kind) && ends_operand(token[-1].kind)))) {
-      break;
-    }
+    bool next_definition = token > mistake && token->starts_line && starts_definition(token->kind);
+    if (depth <= 0 && (parser->open_blocks ? resumes_block(token, mistake) : next_definition)) break;
     depth += (token->kind == '{') - (token->kind == '}');
   }
   parser->next = (int)(token - parser->tokens.items);

@@ -300,7 +300,7 @@ static int yyreport_syntax_error(const yypcontext_t *context, Parser *parser) {
     for (int i = 0; i < count; i++) {
       const char *name = yysymbol_name(symbols[i]);
       bool continues_operand = fits[YYSYMBOL_POWER] && strchr("?|^&<>+-*/%@[(=!", name[1]) && name[0] != 'a';
-      if (continues_operand || symbols[i] == YYSYMBOL_RESUME) continue;
+      if (continues_operand || symbols[i] == YYSYMBOL_FOR || symbols[i] == YYSYMBOL_RESUME) continue;
       expected[named++] = name[0] == '\'' ? arena_format(ARENA, "`%c`", name[1]) : name;
     }
   }

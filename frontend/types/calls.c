@@ -10,7 +10,7 @@ static bool is_elementwise(const Function *function) {
 }
 
 static Term *check_inout(Checker *c, Term *argument, const Slot *parameter) {
-  if (!check_place(c, argument, "write through an `inout` to")) return error_term(c);
+  if (!check_place(c, argument, "let a call change")) return error_term(c);
   Type type = parameter->declared.type;
   if (c->at.in_generator) {
     error_at(c, argument->span, "a `for` has no state, so it cannot pass an `inout` argument");
