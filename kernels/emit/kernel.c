@@ -1,0 +1,182 @@
+#include "kernels/emit/kernel.h"
+
+#include "kernels/emit/arrays.h"
+#include "kernels/emit/expr.h"
+#include "kernels/emit/function.h"
+#include "kernels/emit/spelling.h"
+#include "kernels/emit/stmt.h"
+
+#include <string.h>
+
+// OpenCL promises 1024 bytes of arguments. Each of ours takes up to 8, and the status record is the first.
+enum { ARGUMENT_LIMIT = 127 };
+
+// What a block uses from around it.
+typedef struct {
+  IrEffects effects;
+  IrVars memory; // its cells and arrays
+} Captures;
+
+static bool capture_value(IrExpr *expr, void *values) {
+  if (expr->kind == EXPR_VALUE) ir_add_var(values, expr->var);
+  return false;
+}
+
+static void capture_layout(Writer *w, const IrVar *array, IrVars *values) {
+  const Binding *binding = writer_binding(w, array);
+  if (binding->offset) ir_any_expr(binding->offset, capture_value, values);
+  for (int d = !array->strided; d < array->rank; d++)
+    ir_any_expr(array->strided ? binding->stride[d] : binding->extent[d], capture_value, values);
+}
+
+static Captures find_captures(Writer *w, IrBlock block) {
+  Captures captures = {.effects = ir_effects(w->unit, block)};
+  EACH (var, captures.effects.written) ir_add_var(&captures.memory, *var);
+  EACH (var, captures.effects.read) ir_add_var(&captures.memory, *var);
+  EACH (var, captures.memory) capture_layout(w, *var, &captures.effects.values);
+  return captures;
+}
+
+// Gives the inner function its own name for a variable, with the layout that it has outside.
+static Binding *bind_inside(Writer *inner, const Writer *outer, IrVar *var) {
+  Binding *binding = writer_bind(inner, var, false);
+  const char *name = binding->name;
+  *binding = *writer_binding(outer, var);
+  binding->name = name;
+  binding->handle = NULL;
+  binding->indirect = false;
+  return binding;
+}
+
+static const char *pointer_parameter(Writer *inner, const Writer *outer, IrVar *var, bool written) {
+  Binding *binding = bind_inside(inner, outer, var);
+  binding->indirect = var->rank == 0;
+  return FORMAT(inner, "%s%s *%s%s", written ? "" : "const ",
+                var->rank ? writer_element_type(inner, var->type) : writer_type(inner, var->type, var->lanes),
+                outer->overlapping ? "" : "restrict ", binding->name);
+}
+
+typedef struct {
+  Text parameters, arguments;
+  int count;
+} Signature;
+
+static void pass_to_kernel(Writer *w, Writer *inner, Signature *signature, const IrEffects *effects,
+                           IrVar *var) {
+  int modes = (ir_has_var(effects->read, var) ? DOALL_READ : 0) |
+              (ir_has_var(effects->written, var) ? DOALL_WRITE : 0);
+  signature->count++;
+  if (var->space == SPACE_ARRAY) {
+    APPEND(w, &signature->parameters, ",\n    global %s",
+           pointer_parameter(inner, w, var, modes & DOALL_WRITE));
+    writer_item(w, &signature->arguments, "DOALL_ARRAY(%s, %s)", writer_binding(w, var)->handle,
+                arrays_modes(modes));
+    return;
+  }
+  if (var->rank > 0 || var->lanes > 1 || (modes & DOALL_WRITE)) {
+    report_error(w->unit, w->enclosing->stmt->span,
+                 "a bug in the compiler: a kernel cannot share `%s` with the host", var->name);
+    report_help(w->unit, "please report it, with this program");
+    return;
+  }
+  const char *type = writer_element_type(inner, var->type);
+  APPEND(w, &signature->parameters, ",\n    %s %s", type, bind_inside(inner, w, var)->name);
+  writer_item(w, &signature->arguments, "DOALL_SCALAR(%s, %s)", type, expr_text(w, var->ref));
+}
+
+// OpenCL wants local memory declared at the top of the kernel.
+static bool declare_local(IrStmt *stmt, void *context) {
+  if (stmt->kind == STMT_ALLOCATE && stmt->let.var->space == SPACE_LOCAL)
+    stmt_declare_fixed(context, stmt->let.var);
+  return false;
+}
+
+static void write_kernel_body(Writer *inner, IrBlock body) {
+  ir_any_stmt(body, declare_local, inner);
+  // Some items of a group could see a failure and others not, and then they would not all reach a barrier.
+  if (inner->emitter->kernels_can_fail && !ir_contains(body, IR_KIND(STMT_BARRIER)))
+    writer_line(inner, "if (doall_has_failed(status)) return;");
+  stmt_block(inner, body);
+  if (inner->streams) writer_line(inner, "DOALL_STREAM_FENCE();");
+}
+
+// The number of a kernel with this text, which is added unless there is one: each costs time to compile.
+static int intern_kernel(Writer *inner, const IrStmt *launch, const char *parameters) {
+  Emitter *emitter = inner->emitter;
+  int size = launch->launch.group_size;
+  const char *text = FORMAT(inner, "%d%s%s", size, parameters, text_of(inner->text));
+  for (int i = 0; i < emitter->kernels.count; i++)
+    if (emitter->kernels.items[i].text && strcmp(emitter->kernels.items[i].text, text) == 0) return i;
+  // PoCL names files after kernels, so the name is kept short.
+  const char *name =
+      FORMAT(inner, "k%d_%.40s", emitter->kernels.count, spell_identifier(inner->unit, launch->launch.name));
+  APPEND(inner, &emitter->device.functions,
+         "\nkernel %s__attribute__((reqd_work_group_size(%d, 1, 1))) void %s(\n    global i64 *status%s) "
+         "{\n%s}\n",
+         function_attributes(inner), size, name, parameters, text_of(inner->text));
+  PUSH(&inner->unit->arena, emitter->kernels, (Kernel){name, text});
+  return emitter->kernels.count - 1;
+}
+
+void kernel_launch(Writer *w, const IrStmt *launch) {
+  Captures captures = find_captures(w, launch->launch.body);
+  Writer inner = writer_start(w->emitter, &w->emitter->device, w);
+  Signature signature = {0};
+  EACH (var, captures.memory) pass_to_kernel(w, &inner, &signature, &captures.effects, *var);
+  EACH (var, captures.effects.values) pass_to_kernel(w, &inner, &signature, &captures.effects, *var);
+  if (signature.count > ARGUMENT_LIMIT) {
+    report_error(
+        w->unit, launch->span,
+        "a limit of the compiler: this loop uses %d arrays, sizes and scalars, and a kernel takes at most %d",
+        signature.count, ARGUMENT_LIMIT);
+    report_help(w->unit, "split the loop, or keep the scalars in an array");
+  }
+  write_kernel_body(&inner, launch->launch.body);
+  int number = intern_kernel(&inner, launch, text_of(signature.parameters));
+  writer_line(w, "doall_launch(run, %d /* %s */, %s, %d, %d,", number, w->emitter->kernels.items[number].name,
+              expr_text(w, launch->launch.groups), launch->launch.group_size, signature.count);
+  writer_line(w, "    %s);",
+              signature.count ? FORMAT(w, "(doall_argument[]){%s}", signature.arguments.text) : "NULL");
+}
+
+static bool aliasing_matters(const Captures *captures) {
+  int pointers = 0;
+  bool writes = false;
+  EACH (var, captures->memory) {
+    pointers += (*var)->rank > 0;
+    writes |= (*var)->rank > 0 && ir_has_var(captures->effects.written, *var);
+  }
+  return pointers > 1 && writes;
+}
+
+static void pass_to_loop(Writer *w, Writer *inner, Signature *signature, IrVar *var, bool written) {
+  if (var->rank > 0 || written) {
+    const Binding *outside = writer_binding(w, var);
+    writer_item(w, &signature->parameters, "%s", pointer_parameter(inner, w, var, written));
+    writer_item(w, &signature->arguments, "%s", var->rank ? outside->name : expr_address(w, var, NULL));
+  } else {
+    writer_item(w, &signature->parameters, "%s %s", writer_type(w, var->type, var->lanes),
+                bind_inside(inner, w, var)->name);
+    writer_item(w, &signature->arguments, "%s", expr_text(w, var->ref));
+  }
+}
+
+bool kernel_outline(Writer *w, IrStmt *nest) {
+  IrBlock block = ir_only(&nest);
+  const unsigned tied = IR_KIND(STMT_CALL) | IR_KIND(STMT_CLAIM) | IR_KIND(STMT_PRINT);
+  if (w->outlined || w->overlapping || ir_contains(block, tied) || ir_escapes(block)) return false;
+  Captures captures = find_captures(w, block);
+  if (!aliasing_matters(&captures)) return false;
+  const char *name = writer_global_name(w, FORMAT(w, "loop_at_%d", span_line(nest->span)));
+  Writer inner = writer_start(w->emitter, w->module, w);
+  inner.outlined = true;
+  Signature signature = {0};
+  EACH (var, captures.memory)
+    pass_to_loop(w, &inner, &signature, *var, ir_has_var(captures.effects.written, *var));
+  EACH (var, captures.effects.values) pass_to_loop(w, &inner, &signature, *var, false);
+  stmt_block(&inner, block);
+  APPEND(w, &w->module->functions, "\nstatic %svoid %s(doall_run *run, %s) {\n%s}\n", function_attributes(w),
+         name, signature.parameters.text, inner.text.text);
+  writer_line(w, "%s(run, %s);", name, signature.arguments.text);
+  return true;
+}

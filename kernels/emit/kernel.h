@@ -1,0 +1,14 @@
+// Blocks that become functions of their own, with what they use from around them as parameters.
+#ifndef DOALL_EMIT_KERNEL_H
+#define DOALL_EMIT_KERNEL_H
+
+#include "kernels/emit/writer.h"
+
+// Writes a launch's body as a kernel, and the host's call of it.
+void kernel_launch(Writer *w, const IrStmt *launch);
+
+// C compilers heed `restrict` only on parameters. So this writes a host loop nest, whose pointers are valid,
+// as a function and a call of it. It returns false, having done nothing, when that would not help.
+bool kernel_outline(Writer *w, IrStmt *nest);
+
+#endif

@@ -1,0 +1,10 @@
+# Writes the C file OUTPUT, which holds each file of INPUTS as a string: host.h becomes library_host_h.
+set(text "#include \"kernels/library/library.h\"\n")
+foreach(input IN LISTS INPUTS)
+  get_filename_component(name "${input}" NAME)
+  string(MAKE_C_IDENTIFIER "${name}" name)
+  file(READ "${input}" bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND text "const char library_${name}[] = {${bytes}0};\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${text}")

@@ -1,0 +1,9 @@
+// The text of the files that are pasted into generated programs.
+#ifndef DOALL_LIBRARY_H
+#define DOALL_LIBRARY_H
+
+extern const char library_types_h[], library_program_h[], library_scalar_h[];
+extern const char library_host_h[], library_device_cl[];
+extern const char library_registers_h[], library_vector_c_h[], library_vector_opencl_h[], library_vector_h[];
+
+#endif

@@ -1,0 +1,62 @@
+// The primitives of vector.h in OpenCL C. A lane is named by a hexadecimal digit.
+#define DOALL_NAME_i8 char
+#define DOALL_NAME_i16 short
+#define DOALL_NAME_i32 int
+#define DOALL_NAME_i64 long
+#define DOALL_NAME_u8 uchar
+#define DOALL_NAME_u16 ushort
+#define DOALL_NAME_u32 uint
+#define DOALL_NAME_u64 ulong
+#define DOALL_NAME_f32 float
+#define DOALL_NAME_f64 double
+#define DOALL_NAME(T, N) DOALL_JOIN(DOALL_JOIN(DOALL_NAME_, T), N)
+
+#define DOALL_TYPEDEF(T, N) typedef DOALL_NAME(T, N) DOALL_V(T, N);
+#ifdef cl_khr_fp64
+#define DOALL_TYPEDEF_f64(N) DOALL_TYPEDEF(f64, N)
+#else
+#define DOALL_TYPEDEF_f64(N)
+#endif
+
+#define DOALL_SPACE_global global
+#define DOALL_SPACE_local local
+#define DOALL_SPACE_private
+
+#define DOALL_MAKE(V, lanes) ((V)(lanes))
+#define DOALL_LANE(v, digit) (v).s##digit
+#define DOALL_AS(T, N, v) DOALL_JOIN(as_, DOALL_NAME(T, N))(v)
+#define DOALL_COMPARE(T, N, a, symbol, b) ((a)symbol(b))
+#define DOALL_SELECT(T, N, mask, a, b) ((mask) ? (a) : (b))
+#define DOALL_EVENS(T, N, a, b) (DOALL_V(T, N))((a).even, (b).even)
+#define DOALL_ODDS(T, N, a, b) (DOALL_V(T, N))((a).odd, (b).odd)
+
+// On a CPU the driver is built on clang, whose own forms fold away where the library's functions may not.
+#ifdef DOALL_ON_CPU
+#define DOALL_CONVERT(T, N, v) __builtin_convertvector(v, DOALL_V(T, N))
+#define DOALL_LOOSE(T, N) typedef T Loose __attribute__((ext_vector_type(N), aligned(sizeof(T))))
+#define DOALL_LOAD(T, N, space, p)                                                                           \
+  DOALL_LOOSE(T, N);                                                                                         \
+  return *(const space Loose *)(p)
+#define DOALL_STORE(T, N, space, p, v)                                                                       \
+  DOALL_LOOSE(T, N);                                                                                         \
+  *(space Loose *)(p) = (v)
+#else
+#define DOALL_CONVERT(T, N, v) DOALL_JOIN(convert_, DOALL_NAME(T, N))(v)
+#define DOALL_LOAD(T, N, space, p) return vload##N(0, p)
+#define DOALL_STORE(T, N, space, p, v) vstore##N(v, 0, p)
+#endif
+
+#ifdef __x86_64__
+// The empty statement keeps the optimiser from merging the two stores into a plain one.
+#define DOALL_STREAM(T, N, space, p, v)                                                                      \
+  if ((size_t)(p) % (sizeof(v) < 64 ? sizeof(v) : 64) == 0) {                                                \
+    typedef T Lines __attribute__((ext_vector_type(N), aligned(sizeof(v) < 64 ? sizeof(v) : 64)));           \
+    __builtin_nontemporal_store(v, (space Lines *)(p));                                                      \
+    return;                                                                                                  \
+  }                                                                                                          \
+  __asm__ volatile("")
+#define DOALL_STREAM_FENCE() __builtin_ia32_sfence()
+#else
+#define DOALL_STREAM(T, N, space, p, v)
+#define DOALL_STREAM_FENCE()
+#endif
