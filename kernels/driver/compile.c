@@ -87,6 +87,17 @@ static bool choose_entry(Compilation *compilation) {
                     "there is no function `%s`\nhelp: the functions are %s", name, names.text);
 }
 
+static const doall_program *load_native(const Compilation *compilation, Emitted emitted) {
+  if (dumps(compilation, "host")) dump(compilation, emitted.host);
+  if (dumps(compilation, "kernels")) dump(compilation, emitted.kernels);
+  doall_module *module = compilation->module;
+  module->library = native_load(compilation->unit, emitted.host, compilation->error);
+  const doall_program *program = module->library ? dlsym(module->library, "doall_entry") : NULL;
+  if (!program)
+    doall_fail(compilation->error, DOALL_UNAVAILABLE, "the compiled program exports no entry point");
+  return program;
+}
+
 static const doall_program *translate(const Compilation *compilation) {
   Unit *unit = compilation->unit;
   IrFunction *entry = compilation->entry;
@@ -100,7 +111,10 @@ static const doall_program *translate(const Compilation *compilation) {
   if (interpreted && setting_has("DOALL_INTERPRET", "backward")) return ir_backward_interpreter(unit, entry);
   if (interpreted) return ir_interpreter(unit, entry);
 
-  doall_fail(compilation->error, DOALL_UNAVAILABLE, "this version runs only on `--device interp`");
+  Target target = machine_target(device, compilation->options->mapping);
+  Emitted emitted = emit_program(unit, entry, &target);
+  if (unit->error_count == 0) return load_native(compilation, emitted);
+  reject(compilation, DOALL_REJECTED);
   return NULL;
 }
 

@@ -182,6 +182,14 @@ static void test_broken_kernels(doall_context *context) {
   doall_function_release(function);
 }
 
+// No device at hand lacks f64, so the context's record of one is altered.
+static void test_missing_f64(doall_context *context) {
+  ((doall_device *)doall_context_device(context))->has_f64 = false;
+  doall_error error = {0};
+  EXPECT(!doall_function_create(context, &(doall_program){.name = "wide", .kernels_use_f64 = true}, &error));
+  EXPECT(failed_with(&error, DOALL_UNAVAILABLE, "`wide` computes with f64"));
+}
+
 int main(void) {
   doall_prepare_process(0, false);
   doall_error error = {0};
@@ -192,6 +200,7 @@ int main(void) {
   test_swaps_and_failures(context);
   test_coherence_and_overlap(context);
   test_broken_kernels(context);
+  test_missing_f64(context);
 
   // An array keeps its context alive.
   doall_array *last = doall_array_create(context, DOALL_U8, 1, (int64_t[]){3}, &error);
