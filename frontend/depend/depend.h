@@ -4,7 +4,8 @@
 
 #include "frontend/ir/ir.h"
 
-// Gives each doall and par its verdict, and reports those that are refuted. It returns false if any is.
+// Judges each doall and par where it is written, and reports those that are refuted. It returns false if any
+// is. The copies that inlining made get their verdicts when they are settled.
 bool depend_judge_claims(Unit *unit, IrProgram *program);
 
 // Makes an entry point, and what it calls, safe to run: a proved doall becomes LOOP_PARALLEL, a checked claim

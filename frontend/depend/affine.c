@@ -1,0 +1,292 @@
+// Translates terms to isl, and answers whether the facts imply a condition.
+#include "frontend/depend/affine.h"
+
+#include <isl/local_space.h>
+#include <isl/options.h>
+#include <isl/space.h>
+
+enum { BUDGET = 400000, MOST_FACTS = 48, MOST_DISJUNCTS = 24, MOST_TURNS = 3, MOST_SUBSTITUTIONS = 8 };
+
+isl_ctx *affine_begin(Model *model) {
+  if (!model->isl) {
+    model->isl = isl_ctx_alloc();
+    if (!model->isl) longjmp(*model->arena.exhausted, 1);
+    isl_options_set_on_error(model->isl, ISL_ON_ERROR_CONTINUE);
+    isl_ctx_set_max_operations(model->isl, BUDGET);
+  }
+  isl_ctx_reset_error(model->isl);
+  isl_ctx_reset_operations(model->isl);
+  return model->isl;
+}
+
+isl_set *affine_universe(Model *model) { return isl_set_universe(isl_space_params_alloc(model->isl, 0)); }
+
+static isl_val *wide_value(Model *model, Wide value) {
+  if (value == (long)value) return isl_val_int_from_si(model->isl, (long)value);
+  unsigned __int128 magnitude = value < 0 ? -value : value;
+  uint64_t chunks[] = {(uint64_t)magnitude, (uint64_t)(magnitude >> 64)};
+  isl_val *result = isl_val_int_from_chunks(model->isl, 2, sizeof *chunks, chunks);
+  return value < 0 ? isl_val_neg(result) : result;
+}
+
+static isl_pw_aff *constant(Model *model, Wide value) {
+  return isl_pw_aff_val_on_domain(affine_universe(model), wide_value(model, value));
+}
+
+isl_id *affine_id(Model *model, Term *symbol) {
+  return isl_id_alloc(model->isl, symbol->var ? symbol->var->name : "t", symbol);
+}
+
+Term *affine_parameter(isl_set *kept, int position) {
+  isl_id *id = isl_set_get_dim_id(kept, isl_dim_param, (unsigned)position);
+  Term *symbol = isl_id_get_user(id);
+  isl_id_free(id);
+  return symbol;
+}
+
+// The sum of the symbols is built in one piece, since aligning parameters is most of isl's cost.
+static isl_pw_aff *translate_sum(Model *model, Sum sum) {
+  isl_space *space = isl_space_params_alloc(model->isl, 0);
+  for (int i = 0; i < sum.count; i++)
+    if (sum.atoms[i]->symbol) space = isl_space_add_param_id(space, affine_id(model, sum.atoms[i]));
+  isl_aff *linear = isl_aff_val_on_domain(isl_local_space_from_space(space), wide_value(model, sum.offset));
+  for (int i = 0, position = 0; i < sum.count; i++)
+    if (sum.atoms[i]->symbol)
+      linear =
+          isl_aff_set_coefficient_val(linear, isl_dim_param, position++, wide_value(model, sum.factors[i]));
+  isl_pw_aff *total = isl_pw_aff_from_aff(linear);
+  for (int i = 0; i < sum.count; i++)
+    if (!sum.atoms[i]->symbol)
+      total = isl_pw_aff_add(
+          total, isl_pw_aff_scale_val(affine_value(model, sum.atoms[i]), wide_value(model, sum.factors[i])));
+  return total;
+}
+
+// Wraps a value into the term's type: with a piece for each turn when they are few, else with a remainder.
+static isl_pw_aff *wrap(Model *model, const Term *term, isl_pw_aff *value) {
+  if (!term_wraps(term)) return value;
+  Range type = range_of_type(term->type);
+  Wide period = type.high - type.low + 1;
+  Wide first = range_turns(term->unwrapped.low, term->type),
+       last = range_turns(term->unwrapped.high, term->type);
+  if (last - first >= MOST_TURNS) {
+    value = isl_pw_aff_mod_val(isl_pw_aff_sub(value, constant(model, type.low)), wide_value(model, period));
+    return isl_pw_aff_add(value, constant(model, type.low));
+  }
+  isl_pw_aff *result = NULL;
+  for (Wide turn = first; turn <= last; turn++) {
+    isl_pw_aff *piece = isl_pw_aff_sub(isl_pw_aff_copy(value), constant(model, turn * period));
+    isl_set *where = affine_universe(model);
+    if (turn > first)
+      where = isl_set_intersect(where, isl_pw_aff_ge_set(isl_pw_aff_copy(piece), constant(model, type.low)));
+    if (turn < last)
+      where = isl_set_intersect(where, isl_pw_aff_le_set(isl_pw_aff_copy(piece), constant(model, type.high)));
+    piece = isl_pw_aff_intersect_params(piece, where);
+    result = turn == first ? piece : isl_pw_aff_union_add(result, piece);
+  }
+  isl_pw_aff_free(value);
+  return result;
+}
+
+static isl_pw_aff *translate_value(Model *model, Term *term) {
+  if (term->kind == TERM_CONSTANT) return constant(model, term->range.low);
+  if (term->symbol) return isl_pw_aff_param_on_domain_id(affine_universe(model), affine_id(model, term));
+  if (term->kind == TERM_SUM) return wrap(model, term, translate_sum(model, term_as_sum(&term)));
+  Term **operands = term->operands;
+  if (term->op == OP_SELECT)
+    return isl_pw_aff_union_add(
+        isl_pw_aff_intersect_params(affine_value(model, operands[1]), affine_truth(model, operands[0])),
+        isl_pw_aff_intersect_params(affine_value(model, operands[2]),
+                                    affine_truth(model, term_not(operands[0]))));
+  isl_pw_aff *first = affine_value(model, operands[0]);
+  switch (term->op) {
+  case OP_FLOOR_DIV:
+    return isl_pw_aff_floor(isl_pw_aff_scale_down_val(first, wide_value(model, operands[1]->range.low)));
+  case OP_MOD: return isl_pw_aff_mod_val(first, wide_value(model, operands[1]->range.low));
+  case OP_MIN: return isl_pw_aff_min(first, affine_value(model, operands[1]));
+  case OP_MAX: return isl_pw_aff_max(first, affine_value(model, operands[1]));
+  default: return wrap(model, term, first);
+  }
+}
+
+isl_pw_aff *affine_value(Model *model, Term *integer) {
+  if (!integer->value) integer->value = translate_value(model, integer);
+  return isl_pw_aff_copy(integer->value);
+}
+
+static isl_set *translate_truth(Model *model, Term *term) {
+  if (term->kind == TERM_CONSTANT)
+    return term_is(term, true) ? affine_universe(model)
+                               : isl_set_empty(isl_space_params_alloc(model->isl, 0));
+  if (term->symbol) return isl_pw_aff_pos_set(affine_value(model, term));
+  Term *a = term->operands[0], *b = term->operands[term->count - 1];
+  switch (term->op) {
+  case OP_NOT: return isl_pw_aff_le_set(affine_value(model, a), constant(model, 0));
+  case OP_AND: return isl_set_intersect(affine_truth(model, a), affine_truth(model, b));
+  case OP_OR: return isl_set_union(affine_truth(model, a), affine_truth(model, b));
+  case OP_EQ: return isl_pw_aff_eq_set(affine_value(model, a), affine_value(model, b));
+  case OP_NE: return isl_pw_aff_ne_set(affine_value(model, a), affine_value(model, b));
+  case OP_LT: return isl_pw_aff_lt_set(affine_value(model, a), affine_value(model, b));
+  default: return isl_pw_aff_le_set(affine_value(model, a), affine_value(model, b));
+  }
+}
+
+isl_set *affine_truth(Model *model, Term *condition) {
+  if (!condition->truth) {
+    isl_set *truth = translate_truth(model, condition);
+    condition->truth = isl_set_n_basic_set(truth) > 1 ? isl_set_coalesce(truth) : truth;
+  }
+  return isl_set_copy(condition->truth);
+}
+
+// The conditions that bear on a question. The symbols that matter to it carry its mark.
+typedef struct {
+  int mark;
+  Term *conditions[MOST_FACTS];
+  int count;
+} Selection;
+
+static void select_condition(Selection *selection, Term *condition);
+
+static void select_symbol(Selection *selection, Term *symbol) {
+  if (symbol->mark == selection->mark) return;
+  symbol->mark = selection->mark;
+  if (symbol->axiom) select_condition(selection, symbol->axiom);
+}
+
+static void select_condition(Selection *selection, Term *condition) {
+  if (selection->count == MOST_FACTS) return;
+  selection->conditions[selection->count++] = condition;
+  EACH (symbol, condition->symbols) select_symbol(selection, *symbol);
+  condition->mark = condition->symbol ? selection->mark : -selection->mark;
+}
+
+static bool is_selected(const Selection *selection, const Term *condition) {
+  if (!condition->symbol) return condition->mark == -selection->mark;
+  for (int i = 0; i < selection->count; i++)
+    if (selection->conditions[i] == condition) return true;
+  return false;
+}
+
+// A check mostly constrains the latest value in it, such as an index that was just loaded, and says nothing
+// useful about the older ones.
+static bool bears_on(const Selection *selection, const Fact *fact) {
+  Terms symbols = fact->condition->symbols;
+  if (fact->kind == FACT_BOUND || !symbols.count) return true;
+  const Term *latest = symbols.items[symbols.count - 1];
+  if (fact->kind == FACT_CHECK && latest->kind != TERM_INPUT) return latest->mark == selection->mark;
+  EACH (symbol, symbols)
+    if ((*symbol)->mark == selection->mark) return true;
+  return false;
+}
+
+static isl_set *bound_parameters(Model *model, isl_set *set) {
+  isl_basic_set *box = isl_basic_set_universe(isl_set_get_space(set));
+  for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++) {
+    Range range = affine_parameter(set, i)->range;
+    box = isl_basic_set_lower_bound_val(box, isl_dim_param, (unsigned)i, wide_value(model, range.low));
+    box = isl_basic_set_upper_bound_val(box, isl_dim_param, (unsigned)i, wide_value(model, range.high));
+  }
+  return isl_set_intersect(set, isl_set_from_basic_set(box));
+}
+
+isl_set *affine_narrow(Model *model, isl_set *set, const Fact *facts, const Fact *until) {
+  Selection selection = {.mark = ++model->marks};
+  for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++)
+    select_symbol(&selection, affine_parameter(set, i));
+  for (int before = -1; before < selection.count;) {
+    before = selection.count;
+    for (const Fact *fact = facts; fact != until && selection.count < MOST_FACTS; fact = fact->earlier)
+      if (!is_selected(&selection, fact->condition) && bears_on(&selection, fact))
+        select_condition(&selection, fact->condition);
+  }
+  for (int i = 0; i < selection.count; i++)
+    if (selection.conditions[i]->pieces == 1)
+      set = isl_set_intersect_params(set, affine_truth(model, selection.conditions[i]));
+  set = bound_parameters(model, set);
+  int bounded = isl_set_dim(set, isl_dim_param);
+  for (int i = 0; i < selection.count && isl_set_plain_is_empty(set) == isl_bool_false; i++) {
+    if (selection.conditions[i]->pieces == 1) continue;
+    isl_set *truth = affine_truth(model, selection.conditions[i]);
+    if (isl_set_n_basic_set(set) * isl_set_n_basic_set(truth) > MOST_DISJUNCTS / 2)
+      set = isl_set_coalesce(set);
+    if (isl_set_n_basic_set(truth) > 1 &&
+        isl_set_n_basic_set(set) * isl_set_n_basic_set(truth) > MOST_DISJUNCTS)
+      isl_set_free(truth);
+    else
+      set = isl_set_intersect_params(set, truth);
+  }
+  return isl_set_dim(set, isl_dim_param) > bounded ? bound_parameters(model, set) : set;
+}
+
+isl_set *affine_context(Model *model, const Point *point, isl_set *kept) {
+  return affine_narrow(model, isl_set_universe(isl_space_params(isl_set_get_space(kept))), point->facts,
+                       NULL);
+}
+
+isl_set *affine_drop_varying(isl_set *set, int depth) {
+  for (int i = isl_set_dim(set, isl_dim_param) - 1; set && i >= 0; i--)
+    if (affine_parameter(set, i)->depth > depth)
+      set = isl_set_project_out(set, isl_dim_param, (unsigned)i, 1);
+  return set;
+}
+
+bool affine_is_empty(isl_set *set) {
+  bool empty = isl_set_is_empty(set) == isl_bool_true;
+  isl_set_free(set);
+  return empty;
+}
+
+// Proves a <= b by moving each loop variable to the end of its range that is worst for it.
+static bool holds_at_worst(Term *a, Term *b, int margin) {
+  const Range small = {-(Wide)DOALL_EXTENT_LIMIT * 1024, (Wide)DOALL_EXTENT_LIMIT * 1024};
+  if (a->type != DOALL_I64 || !range_within(a->unwrapped, small) || !range_within(b->unwrapped, small))
+    return false;
+  Term *gap = term_add_multiple(b, -1, a);
+  for (int round = 0; round < MOST_SUBSTITUTIONS && range_within(gap->unwrapped, small); round++) {
+    if (gap->range.low >= margin) return true;
+    Sum sum = term_as_sum(&gap);
+    int last = sum.count - 1;
+    while (last >= 0 && (sum.atoms[last]->kind != TERM_COUNTER || !sum.atoms[last]->count)) last--;
+    if (last < 0) return false;
+    Term *counter = sum.atoms[last];
+    int64_t factor = sum.factors[last];
+    Term *worst = factor > 0 ? counter->operands[0] : term_plus(counter->operands[1], -1);
+    if (!range_within(worst->unwrapped, small) ||
+        !range_within(counter->operands[factor < 0]->unwrapped, small))
+      return false;
+    gap = term_add_multiple(term_add_multiple(gap, -factor, counter), factor, worst);
+  }
+  return false;
+}
+
+static bool mentions(const Term *term, const Term *symbol) {
+  EACH (known, term->symbols)
+    if (*known == symbol) return true;
+  return false;
+}
+
+// Whether a condition is about data of which nothing is known, so that isl could add nothing to its range.
+static bool is_about_fresh_data(const Fact *facts, const Term *condition) {
+  const Term *latest = condition->symbols.items[condition->symbols.count - 1];
+  if (latest->kind != TERM_LOAD && latest->type != DOALL_BOOL) return false;
+  if (condition->pieces > 1 && !term_is_op(condition, OP_NE)) return false;
+  for (; facts; facts = facts->earlier)
+    if (mentions(facts->condition, latest)) return false;
+  return true;
+}
+
+bool affine_implies(Model *model, const Fact *facts, Term *condition) {
+  if (condition->kind == TERM_CONSTANT) return term_is(condition, true);
+  if (term_is_op(condition, OP_AND))
+    return affine_implies(model, facts, condition->operands[0]) &&
+           affine_implies(model, facts, condition->operands[1]);
+  if ((term_is_op(condition, OP_LT) || term_is_op(condition, OP_LE)) &&
+      holds_at_worst(condition->operands[0], condition->operands[1], condition->op == OP_LT))
+    return true;
+  for (const Fact *fact = facts; fact; fact = fact->earlier)
+    if (fact->condition == condition) return true;
+  if (is_about_fresh_data(facts, condition)) return false;
+  affine_begin(model);
+  return affine_is_empty(affine_narrow(model, affine_truth(model, term_not(condition)), facts, NULL));
+}

@@ -1,0 +1,196 @@
+// Chooses the test for each nest of doalls that holds checked claims, and makes the two versions.
+//
+//   do t in 0..steps {                  known = false
+//     doall i { y[p[i]] = ... }         for t in 0..steps {
+//   }                                     if !known { unsafe = inspect(p); known = true }
+//                                         if !unsafe { parallel i { ... } } else { doall i { ... } }
+//                                       }
+//
+// An inspection runs where the nest would, so its failures are the nest's own. It is repeated only when the
+// loop that changes its inputs comes round again.
+#include "frontend/depend/fast.h"
+#include "frontend/depend/edit.h"
+#include "frontend/depend/inspect.h"
+#include "frontend/ir/build.h"
+
+typedef struct {
+  IrStmt *stmt;
+  IrExpr *test;
+  bool in_par;
+} Version;
+
+typedef struct {
+  Model *model;
+  Verdicts checked;
+  Edits edits;
+  LIST(Version) versions;
+} Planning;
+
+// Whether a clash depends only on loop variables and on what can be computed before the nest.
+static bool host_can_decide(const Point *nest, const Clash *clash) {
+  if (!clash->pairs || !clash->from->exact || !clash->to->exact) return false;
+  if (clash->from->access->var != clash->to->access->var) return false;
+  isl_set *parameters = isl_map_params(isl_map_copy(clash->pairs));
+  bool known = true;
+  for (int i = 0; i < isl_set_dim(parameters, isl_dim_param); i++) {
+    Term *symbol = affine_parameter(parameters, i);
+    known &= symbol->kind == TERM_COUNTER || symbol->depth <= nest->depth;
+  }
+  isl_set_free(parameters);
+  return known;
+}
+
+// A subscript such as i * n + j is not exact, but its parts are.
+static bool host_can_decide_parts(const Clash *clash) {
+  return clash->pairs && clash->from->parts && clash->to->parts && clash->from->parts->linear &&
+         clash->to->parts->linear;
+}
+
+// A test that rules out the clashes of a claim on one variable, or NULL.
+static Term *host_test(Model *model, const Point *nest, const Verdict *verdict, const IrVar *var) {
+  affine_begin(model);
+  EACH (clash, verdict->clashes)
+    if (clash->from->access->var == var && !host_can_decide(nest, clash) && !host_can_decide_parts(clash))
+      return NULL;
+  isl_set *danger = affine_truth(model, term_bool(&model->terms, false));
+  EACH (clash, verdict->clashes)
+    if (clash->from->access->var == var)
+      danger = isl_set_union(danger, isl_map_params(isl_map_copy(clash->pairs)));
+  return express_outside(model, nest, danger);
+}
+
+static IrVars clashing_variables(const Verdict *verdict) {
+  IrVars vars = {0};
+  EACH (clash, verdict->clashes) ir_add_var(&vars, clash->from->access->var);
+  return vars;
+}
+
+static bool is_within(const Point *outer, const Point *inner) {
+  return outer == inner || point_contains(outer, inner);
+}
+
+static bool changes_inputs(Model *model, const Point *loop, const IrEffects *inputs) {
+  EACH (value, inputs->values)
+    if (model_term(model, (*value)->ref)->depth > loop->depth) return true;
+  EACH (memory, inputs->read)
+    if (point_contains(loop, model_definition(model, *memory))) return true;
+  for (int i = loop->first_access; i < loop->end_access; i++) {
+    const Access *access = model->accesses.items[i];
+    if (access->writes && (ir_has_var(inputs->read, access->var) || model_may_overlap(model, access->var)))
+      return true;
+  }
+  return false;
+}
+
+// Puts an inspection before its nest, and the cells that keep its answer outside the loops that leave its
+// inputs alone.
+static void place_inspection(Planning *planning, const Point *nest, IrBlock inspection, IrVar *unsafe) {
+  Model *model = planning->model;
+  IrEffects inputs = ir_effects(model->unit, inspection);
+  const Point *kept = nest;
+  while (kept->loop && !is_doall(kept->loop->stmt) && kept->loop->stmt->loop.mode == LOOP_IN_ORDER &&
+         !changes_inputs(model, kept->loop, &inputs))
+    kept = kept->loop;
+  IrBuilder b = ir_builder(model->unit, edit_before(&planning->edits, kept), nest->stmt);
+  ir_store(&b, ir_allocate(&b, unsafe)->ref, ir_bool(b.unit, false));
+  if (kept != nest) {
+    IrExpr *inspected = ir_cell(&b, "inspected", ir_bool(b.unit, false));
+    b.block = edit_before(&planning->edits, nest);
+    ir_begin_if(&b, ir_not(inspected));
+    ir_store(&b, inspected, ir_bool(b.unit, true));
+  }
+  ir_append_all(&b, inspection);
+}
+
+static bool plan_nest(Planning *planning, Point *nest) {
+  Model *model = planning->model;
+  Inspector *inspector = inspector_create(model, nest);
+  Term *on_host = term_bool(&model->terms, true);
+  bool inspects = false, checked = false;
+  EACH (verdict, planning->checked) {
+    if (!is_within(nest, verdict->region.point)) continue;
+    checked = true;
+    IrVars vars = clashing_variables(verdict);
+    EACH (var, vars) {
+      Term *test = host_test(model, nest, verdict, *var);
+      if (!test && !inspector_add(inspector, verdict, *var)) return false;
+      if (test) on_host = term_and(on_host, test);
+      inspects |= !test;
+    }
+  }
+  if (!checked) return true;
+  IrExpr *test = express_term(model, nest, on_host);
+  IrBlock inspection = {0};
+  if (!test || (inspects && !inspector_build(inspector, &inspection))) return false;
+  if (inspects) {
+    place_inspection(planning, nest, inspection, inspector_answer(inspector));
+    test = ir_and(test, ir_not(inspector_answer(inspector)->ref));
+  }
+  PUSH(&model->arena, planning->versions, (Version){nest->stmt, test, false});
+  return true;
+}
+
+// What a par declares outlives it, so it is the loops in it that get two versions. The rest is cheap to
+// track.
+static void plan_par(Planning *planning, const Verdict *verdict) {
+  Model *model = planning->model;
+  const Point *par = verdict->region.point;
+  Term *on_host = term_bool(&model->terms, true);
+  IrVars vars = clashing_variables(verdict);
+  EACH (var, vars) {
+    Term *test = host_test(model, par, verdict, *var);
+    if (!test) return;
+    on_host = term_and(on_host, test);
+  }
+  IrExpr *test = express_term(model, par, on_host);
+  EACH (other, planning->checked)
+    if (point_contains(par, other->region.point)) return;
+  if (!test) return;
+  IrBuilder b = ir_builder(model->unit, edit_before(&planning->edits, par), par->stmt);
+  test = ir_let(&b, "independent", test);
+  for (int time = par->time + 1; time <= par->end; time++) {
+    const Point *point = model->points.items[time];
+    if (point->stmt->kind != STMT_FOR || point->exits) continue;
+    PUSH(&model->arena, planning->versions, (Version){point->stmt, test, true});
+    time = point->end;
+  }
+}
+
+static bool trust(IrStmt *stmt, void *context) {
+  (void)context;
+  if (is_doall(stmt)) stmt->loop.mode = LOOP_PARALLEL;
+  return false;
+}
+
+// The statement becomes the `if`, so that whatever holds it need not change.
+static void make_versions(Unit *unit, const Version *version, IrBlock *exempt) {
+  IrStmt *stmt = version->stmt, *original = arena_copy(&unit->arena, stmt, sizeof *stmt);
+  IrBlock copy = ir_clone(unit, ir_only(&original), NULL);
+  ir_any_stmt(copy, trust, NULL);
+  verdict_flatten_pars(unit, &copy);
+  if (version->in_par) PUSH(&unit->arena, *exempt, copy.items[0]);
+  *stmt =
+      (IrStmt){.kind = STMT_IF, .span = stmt->span, .origin = stmt->origin, .branch = {version->test, copy}};
+  PUSH(&unit->arena, stmt->branch.otherwise, original);
+}
+
+static const Verdict *verdict_at(Verdicts checked, const Point *point) {
+  EACH (verdict, checked)
+    if (verdict->region.point == point) return verdict;
+  return NULL;
+}
+
+bool fast_add_forms(Model *model, Verdicts checked, IrBlock *exempt) {
+  Planning planning = {.model = model, .checked = checked, .edits = edit_begin(model)};
+  for (int time = 0; time < model->points.count; time++) {
+    Point *point = model->points.items[time];
+    if (!is_doall(point->stmt) && point->stmt->kind != STMT_PAR) continue;
+    const Verdict *verdict = verdict_at(checked, point);
+    if (verdict && !point->counter) plan_par(&planning, verdict);
+    // Inside a claim that is tracked, everything runs in order.
+    if ((point->counter && plan_nest(&planning, point)) || verdict) time = point->end;
+  }
+  edit_apply(&planning.edits);
+  EACH (version, planning.versions) make_versions(model->unit, version, exempt);
+  return planning.versions.count;
+}
