@@ -19,7 +19,7 @@ typedef struct {
   Mapping mapping;
   bool always_launch; // even tiny loops run as kernels
   bool has_f64;
-  int group_limit;    // the most items in a work-group
+  int group_limit; // the most items in a work-group
   int64_t local_bytes;
   Core device; // for kernels of the CPU mapping
   Core host;

@@ -86,7 +86,7 @@ static void emit_store(Lowering *l, const Store *store, Values values) {
   const Value *target = store->target;
   int count = store->operands.count;
   IrExpr *index[DOALL_MAX_RANK], **elements = NEW_ARRAY(l->arena, IrExpr *, count);
-  nest_begin(l, target->rank, target->extent, index, LOOP_PARALLEL);
+  loops_begin(l, target->rank, target->extent, index, LOOP_PARALLEL);
   for (int i = 0; i < count; i++) {
     elements[i] = value_at(l, values.items[store->operands.items[i].source], index);
     if (count > 1) elements[i] = temporary(l, "term", elements[i]);
@@ -99,7 +99,7 @@ static void emit_store(Lowering *l, const Store *store, Values values) {
     else
       ir_store(&l->b, place, store->updates ? ir_binary(OP_DIV, place, element) : element);
   }
-  nest_end(l, target->rank);
+  loops_end(l, target->rank);
 }
 
 static void commit(Lowering *l, Stores stores, Values values, Span span) {

@@ -87,11 +87,11 @@ static Values call_elementwise(Lowering *l, const Term *term) {
     EACH (array, arrays) *array = value_evaluated(l, *array);
   EACH (type, term->results)
     PUSH(l->arena, results, value_allocate(l, "temporary", type->element, shape->rank, shape->extent));
-  nest_begin(l, shape->rank, shape->extent, index, prints ? LOOP_IN_ORDER : LOOP_PARALLEL);
+  loops_begin(l, shape->rank, shape->extent, index, prints ? LOOP_IN_ORDER : LOOP_PARALLEL);
   Values elements = call_at(l, term, arrays, index);
   for (int i = 0; i < results.count; i++)
     ir_store(&l->b, value_at(l, results.items[i], index), elements.items[i]->element);
-  nest_end(l, shape->rank);
+  loops_end(l, shape->rank);
   return results;
 }
 

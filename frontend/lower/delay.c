@@ -166,9 +166,9 @@ Value *value_kept(Lowering *l, Value *value, Term *const *later, int count) {
 void value_read_whole(Lowering *l, const Value *value) {
   if (!value_reads_any(l, value, l->contested)) return;
   IrExpr *index[DOALL_MAX_RANK];
-  nest_begin(l, value->rank, value->extent, index, LOOP_PARALLEL);
+  loops_begin(l, value->rank, value->extent, index, LOOP_PARALLEL);
   temporary(l, "read", value_at(l, value, index));
-  nest_end(l, value->rank);
+  loops_end(l, value->rank);
 }
 
 static bool is_guarded_load(IrExpr *expr, void *context) {

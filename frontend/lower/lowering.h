@@ -103,8 +103,8 @@ Value *value_extend(Lowering *l, const Value *first, IrExpr **index); // begins 
 Value *value_end(Lowering *l, Value *value, IrExpr *element);
 IrExpr *value_at(Lowering *l, const Value *value, IrExpr *const *index);
 Value *value_cast(Lowering *l, Value *value, doall_type type);
-void nest_begin(Lowering *l, int rank, IrExpr *const *extents, IrExpr **index, IrLoopMode mode);
-void nest_end(Lowering *l, int rank);
+void loops_begin(Lowering *l, int rank, IrExpr *const *extents, IrExpr **index, IrLoopMode mode);
+void loops_end(Lowering *l, int rank);
 IrExpr *loop_begin(Lowering *l, const char *name, IrExpr *low, IrExpr *high, IrLoopMode mode);
 IrExpr *temporary(Lowering *l, const char *name,
                   IrExpr *expr); // a value that names it, unless it is a constant

@@ -111,7 +111,7 @@ static Value *reduce_generator(Lowering *l, const Term *term) {
     l->parallel_depth++;
   }
   accumulate(l, &accumulator, lower_term(l, element)->element, position);
-  nest_end(l, ranges.count);
+  loops_end(l, ranges.count);
   if (counts) check_not_empty(l, term, ir_less(zero, count));
   IrExpr *result = accumulated(&accumulator, count);
   return value_scalar(l, accumulator.place ? counter_variable(counter, result) : result);
@@ -133,13 +133,13 @@ Value *lower_reduction(Lowering *l, const Term *term) {
   for (int d = 0; d < array->rank; d++)
     if (d < first || d >= end) source[d] = index[d < first ? d : d - array->rank + rank];
   Accumulator accumulator = start_accumulator(l, term->builtin.which, array->type);
-  nest_begin(l, end - first, array->extent + first, source + first, LOOP_PARALLEL);
+  loops_begin(l, end - first, array->extent + first, source + first, LOOP_PARALLEL);
   for (int d = first; d < end; d++) {
     position = ir_add(ir_mul(position, array->extent[d]), source[d]);
     count = ir_binary(OP_MUL, count, array->extent[d]);
   }
   accumulate(l, &accumulator, value_at(l, array, source), position);
-  nest_end(l, end - first);
+  loops_end(l, end - first);
   return value_end(l, result, accumulated(&accumulator, count));
 }
 
@@ -169,7 +169,7 @@ Value *lower_product(Lowering *l, const Term *term) {
   for (int d = 0; d < b->rank; d++) right[d] = d < batch ? index[d] : d == batch ? inner : index[rank - 1];
   IrExpr *first = value_at(l, a, left);
   accumulate(l, &accumulator, ir_binary(OP_MUL, first, value_at(l, b, right)), NULL);
-  nest_end(l, 1);
+  loops_end(l, 1);
   return value_end(l, product, accumulator.cell);
 }
 
@@ -178,13 +178,13 @@ Value *lower_prefix(Lowering *l, const Term *term) {
   int axis = term->builtin.axis, after = array->rank - axis - 1;
   Value *result = value_allocate(l, "prefix", array->type, array->rank, array->extent);
   IrExpr *index[DOALL_MAX_RANK];
-  nest_begin(l, axis, array->extent, index, LOOP_PARALLEL);
-  nest_begin(l, after, array->extent + axis + 1, index + axis + 1, LOOP_PARALLEL);
+  loops_begin(l, axis, array->extent, index, LOOP_PARALLEL);
+  loops_begin(l, after, array->extent + axis + 1, index + axis + 1, LOOP_PARALLEL);
   Accumulator accumulator = start_accumulator(l, term->builtin.which, array->type);
   index[axis] = loop_begin(l, "p", ir_int(l->unit, 0), array->extent[axis], LOOP_SCAN);
   accumulate(l, &accumulator, value_at(l, array, index), NULL);
   ir_store(&l->b, value_at(l, result, index), accumulator.cell);
-  nest_end(l, array->rank);
+  loops_end(l, array->rank);
   return result;
 }
 
@@ -229,6 +229,6 @@ Values lower_general(Lowering *l, const Term *term) {
   stmt->combine.combiner = combiner;
   for (int i = 0; scans && i < width; i++)
     ir_store(&l->b, value_at(l, results.items[i], &index), cells.items[i]);
-  nest_end(l, 1);
+  loops_end(l, 1);
   return results;
 }

@@ -27,10 +27,10 @@ Value *lower_list(Lowering *l, const Term *term) {
       check_same_extent(l, first, d, items.items[i], d, "the shapes of the items of this array do not match",
                         term->span);
     index[0] = ir_int(l->unit, i);
-    nest_begin(l, first->rank, first->extent, index + 1, LOOP_PARALLEL);
+    loops_begin(l, first->rank, first->extent, index + 1, LOOP_PARALLEL);
     IrExpr *element = value_at(l, items.items[i], index + 1);
     ir_store(&l->b, value_at(l, list, index), element);
-    nest_end(l, first->rank);
+    loops_end(l, first->rank);
   }
   return list;
 }

@@ -106,9 +106,9 @@ Value *lower_gather(Lowering *l, const Term *term) {
   bool rows = array->rank > 1;
   if (rows) {
     indices = value_reusable(l, indices);
-    nest_begin(l, indices->rank, indices->extent, index, LOOP_PARALLEL);
+    loops_begin(l, indices->rank, indices->extent, index, LOOP_PARALLEL);
     checked_index(l, term, 0, value_at(l, indices, index), array->extent[0]);
-    nest_end(l, indices->rank);
+    loops_end(l, indices->rank);
   }
   for (int d = 0; d < term->type.rank; d++)
     extents[d] = d < indices->rank ? indices->extent[d] : array->extent[d - indices->rank + 1];
@@ -135,14 +135,14 @@ Value *lower_filter(Lowering *l, const Term *term) {
   IrExpr *element = eager ? temporary(l, "element", value_at(l, array, index)) : NULL;
   ir_begin_if(&l->b, value_at(l, mask, index));
   IrExpr *place = temporary(l, "place", count);
-  nest_begin(l, array->rank - 1, array->extent + 1, index + 1, LOOP_PARALLEL);
+  loops_begin(l, array->rank - 1, array->extent + 1, index + 1, LOOP_PARALLEL);
   if (!eager) element = value_at(l, array, index);
   index[0] = place;
   ir_store(&l->b, value_at(l, kept, index), element);
-  nest_end(l, array->rank - 1);
+  loops_end(l, array->rank - 1);
   ir_update(&l->b, OP_ADD, count, ir_int(l->unit, 1))->store.grouping = GROUPING_FREE;
   ir_end(&l->b);
-  nest_end(l, 1);
+  loops_end(l, 1);
   kept->extent[0] = temporary(l, "length", count);
   kept->extent[0]->var->is_size = true;
   return kept;

@@ -96,12 +96,12 @@ IrExpr *loop_begin(Lowering *l, const char *name, IrExpr *low, IrExpr *high, IrL
   return var->ref;
 }
 
-void nest_begin(Lowering *l, int rank, IrExpr *const *extents, IrExpr **index, IrLoopMode mode) {
+void loops_begin(Lowering *l, int rank, IrExpr *const *extents, IrExpr **index, IrLoopMode mode) {
   for (int d = 0; d < rank; d++)
     index[d] = loop_begin(l, index_names[d], ir_int(l->unit, 0), extents[d], mode);
 }
 
-void nest_end(Lowering *l, int rank) {
+void loops_end(Lowering *l, int rank) {
   for (int d = 0; d < rank; d++) ir_end(&l->b);
   l->parallel_depth -= rank;
 }
@@ -139,10 +139,10 @@ Value *value_allocate(Lowering *l, const char *name, doall_type type, int rank, 
 
 void value_fill(Lowering *l, const Value *target, const Value *source) {
   IrExpr *index[DOALL_MAX_RANK];
-  nest_begin(l, target->rank, target->extent, index, LOOP_PARALLEL);
+  loops_begin(l, target->rank, target->extent, index, LOOP_PARALLEL);
   IrExpr *element = value_at(l, source, index);
   ir_store(&l->b, value_at(l, target, index), element);
-  nest_end(l, target->rank);
+  loops_end(l, target->rank);
 }
 
 Value *value_stored(Lowering *l, const Value *value) {

@@ -68,7 +68,7 @@ static bool check(Compilation *compilation) {
   LoadStatus status = frontend_load(compilation->unit, &request, &compilation->program);
   if (status != LOAD_OK)
     return reject(compilation, status == LOAD_REJECTED ? DOALL_REJECTED : DOALL_BAD_INPUT);
-  return true;
+  return depend_judge_claims(compilation->unit, &compilation->program) || reject(compilation, DOALL_REJECTED);
 }
 
 static bool choose_entry(Compilation *compilation) {
@@ -106,8 +106,12 @@ static const doall_program *translate(const Compilation *compilation) {
   bool in_order = interpreted && !setting_has("DOALL_INTERPRET", "scheduled");
   if (!finish_stage(compilation, "lowered")) return NULL;
 
+  depend_settle_claims(unit, entry, !in_order);
+  if (!finish_stage(compilation, "settled")) return NULL;
   if (in_order) return ir_interpreter(unit, entry);
 
+  schedule_program(unit, entry);
+  if (!finish_stage(compilation, "scheduled")) return NULL;
   if (interpreted && setting_has("DOALL_INTERPRET", "backward")) return ir_backward_interpreter(unit, entry);
   if (interpreted) return ir_interpreter(unit, entry);
 
