@@ -100,6 +100,7 @@ static void draw_row(Unit *unit, Text *out, int gutter, Underlines *pending) {
   Arena *arena = &unit->arena;
   Underlines drawn = {0}, left = {0};
   int column = 0;
+  const char *last = NULL;
   text_append(arena, out, "%*s | ", gutter, "");
   EACH (line, *pending) {
     if (line->column < column) {
@@ -109,10 +110,10 @@ static void draw_row(Unit *unit, Text *out, int gutter, Underlines *pending) {
     text_append(arena, out, "%*s%c", line->column - column, "", line->primary ? '^' : '~');
     for (int i = 1; i < line->width; i++) text_append(arena, out, "~");
     column = line->column + line->width;
+    last = line->label;
     PUSH(arena, drawn, *line);
   }
   // The last label goes beside its underline, and the others go below theirs.
-  const char *last = drawn.items[drawn.count - 1].label;
   text_append(arena, out, "%s%s\n", last ? " " : "", last ? last : "");
   for (int i = drawn.count - 2; i >= 0; i--)
     if (drawn.items[i].label)

@@ -8,7 +8,7 @@ enum { NAMED_DEPTH = 32 };
 Values lower_first_operands(Lowering *l, Terms terms, int count) {
   int end = terms.count;
   while (end > 0 && !terms.items[end - 1]->writes && !term_prints(terms.items[end - 1])) end--;
-  Values values = {0};
+  Values values = {NEW_ARRAY(l->arena, Value *, count), 0, count};
   for (int i = 0; i < count; i++) {
     Values given = lower_values(l, terms.items[i]);
     EACH (value, given) PUSH(l->arena, values, value_kept(l, *value, terms.items + i + 1, end - i - 1));
@@ -24,6 +24,13 @@ IrExpr *name_if_deep(Lowering *l, const Term *term, IrExpr *result) {
 
 static bool is_two(const IrExpr *expr) { return ir_equal(expr, ir_number(expr->unit, expr->type, 2)); }
 
+// Every power beyond the range of an i64 is 0, 1 or infinite, with the sign that its parity gives.
+static IrExpr *as_signed_exponent(Lowering *l, IrExpr *exponent) {
+  exponent = temporary(l, "exponent", exponent);
+  IrExpr *parity = ir_and(exponent, ir_number(l->unit, DOALL_U64, 1));
+  return ir_cast(DOALL_I64, ir_min(exponent, ir_or(parity, ir_number(l->unit, DOALL_U64, INT64_MAX - 1))));
+}
+
 static IrExpr *apply_operation(Lowering *l, const Term *term, IrExpr **x) {
   IrOp op = term->operation.op;
   doall_type type = term->type.element;
@@ -31,6 +38,7 @@ static IrExpr *apply_operation(Lowering *l, const Term *term, IrExpr **x) {
     IrExpr *base = temporary(l, "base", x[0]);
     return ir_binary(OP_MUL, base, base);
   }
+  if (op == OP_POWN && x[1]->type == DOALL_U64) x[1] = as_signed_exponent(l, x[1]);
   if ((op == OP_FLOOR_DIV || op == OP_MOD) && doall_type_is_integer(type)) {
     x[1] = steady(l, "divisor", x[1]);
     emit_check(l, term->span, ir_binary(OP_NE, x[1], ir_number(l->unit, type, 0)), "integer division by zero",

@@ -4,7 +4,7 @@
 #include "frontend/lower/lowering.h"
 
 // Inlining can multiply both the size of a program and its depth, so the checker's limits are not enough.
-enum { MAX_WORK = 2000000, MAX_DEPTH = 2500 };
+enum { MAX_WORK = 1000000, MAX_DEPTH = 2500 };
 
 void descend(Lowering *l, Span span) {
   if (++l->work <= MAX_WORK && ++l->depth <= MAX_DEPTH) return;

@@ -4,8 +4,8 @@
 // A literal of up to this many scalars is a tree of selections, which needs no memory.
 enum { SELECTED_ITEMS = 16 };
 
-static IrExpr *select_item(Lowering *l, Value *const *items, int low, int high, IrExpr *index) {
-  if (high - low == 1) return items[low]->element;
+static IrExpr *select_item(Lowering *l, IrExpr *const *items, int low, int high, IrExpr *index) {
+  if (high - low == 1) return items[low];
   int middle = (low + high) / 2;
   return ir_select(ir_less(index, ir_int(l->unit, middle)), select_item(l, items, low, middle, index),
                    select_item(l, items, middle, high, index));
@@ -16,9 +16,10 @@ Value *lower_list(Lowering *l, const Term *term) {
   const Value *first = items.items[0];
   IrExpr *extents[DOALL_MAX_RANK] = {ir_int(l->unit, items.count)}, *index[DOALL_MAX_RANK];
   if (!first->rank && items.count <= SELECTED_ITEMS) {
-    EACH (item, items) *item = value_reusable(l, *item);
+    IrExpr *scalars[SELECTED_ITEMS] = {0};
+    for (int i = 0; i < items.count; i++) scalars[i] = temporary(l, "item", items.items[i]->element);
     Value *list = value_begin(l, 1, extents, index);
-    return value_end(l, list, select_item(l, items.items, 0, items.count, index[0]));
+    return value_end(l, list, select_item(l, scalars, 0, items.count, index[0]));
   }
   for (int d = 0; d < first->rank; d++) extents[d + 1] = first->extent[d];
   Value *list = value_allocate(l, "literal", first->type, first->rank + 1, extents);
@@ -155,11 +156,21 @@ static Value *iota(Lowering *l, IrExpr *extent) {
   return value_end(l, counted, index);
 }
 
+static IrExpr *size_along(Lowering *l, const Term *term, Values operands) {
+  const Value *array = value_evaluated(l, operands.items[0]);
+  if (operands.count == 1) return array->extent[term->builtin.axis];
+  IrExpr *dimension = as_index(l, "dimension", operands.items[1]->element),
+         *rank = ir_int(l->unit, array->rank);
+  CHECK(l, term->span, ir_and(ir_at_most(ir_int(l->unit, 0), dimension), ir_less(dimension, rank)),
+        "an array of rank {} has no dimension {}", rank, dimension);
+  return select_item(l, array->extent, 0, array->rank, dimension);
+}
+
 Value *lower_shape_builtin(Lowering *l, const Term *term) {
   Values operands = lower_operands(l, term->operands);
   Value *first = operands.items[0];
   switch (term->builtin.which->kind) {
-  case BUILTIN_SIZE: return value_scalar(l, value_evaluated(l, first)->extent[term->builtin.axis]);
+  case BUILTIN_SIZE: return value_scalar(l, size_along(l, term, operands));
   case BUILTIN_IOTA: return iota(l, as_extent(l, first->element, term->span));
   case BUILTIN_RESHAPE: return lower_reshape(l, term, operands);
   case BUILTIN_TRANSPOSE: return transpose(l, first, term->builtin.order);

@@ -138,7 +138,7 @@ Value *value_allocate(Lowering *l, const char *name, doall_type type, int rank, 
 }
 
 void value_fill(Lowering *l, const Value *target, const Value *source) {
-  IrExpr *index[DOALL_MAX_RANK];
+  IrExpr *index[DOALL_MAX_RANK] = {0};
   loops_begin(l, target->rank, target->extent, index, LOOP_PARALLEL);
   IrExpr *element = value_at(l, source, index);
   ir_store(&l->b, value_at(l, target, index), element);

@@ -52,6 +52,8 @@ const Token *syntax_next_token(Parser *parser) {
   while (parser->tokens.items[parser->next].kind == TOKEN_COMMENT)
     report_foreign(parser, &parser->tokens.items[parser->next++]);
   const Token *token = &parser->tokens.items[parser->next++];
+  // The list of the last statement in a block may end in a comma, which takes two tokens of lookahead to see.
+  if (token->kind == ',' && token[1].kind == '}') token = &parser->tokens.items[parser->next++];
   parser->open_blocks += (token->kind == '{') - (token->kind == '}');
   return token;
 }

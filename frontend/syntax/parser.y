@@ -146,8 +146,6 @@ extent: expr | '?' { $$ = NULL; };
 block:
   '{' statements '}'                      { $$ = $2; }
 | '{' statements jump maybe_semicolon '}' { EXTEND($$, $2, $3); }
-| '{' statements RETURN exprs ',' '}'
-    { EXTEND($$, $2, STMT(((Span){@3.source, @3.start, @4.end}), AST_RETURN, .values = $4)); }
 ;
 
 statements:

@@ -230,7 +230,10 @@ static Term *check_sort(Checker *c, const Call *call) {
 static Term *check_size(Checker *c, const Call *call) {
   Term *array = settle_alone(c, as_array(c, call, call->arguments.items[0]));
   if (is_error(array)) return array;
-  int axis = call->arguments.count > 1 ? as_dimension(c, call->arguments.items[1], array->type.rank) : 0;
+  Term *dimension = call->arguments.count > 1 ? as_integer(c, call->arguments.items[1], "a dimension") : NULL;
+  if (dimension && dimension->kind != TERM_SCALAR)
+    return builtin_term(c, call, (Type){.element = DOALL_I64}, TERMS(c, array, dimension));
+  int axis = dimension ? as_dimension(c, dimension, array->type.rank) : 0;
   if (axis < 0) return error_term(c);
   Term *term = builtin_term(c, call, (Type){.element = DOALL_I64}, TERMS(c, array));
   term->builtin.axis = axis;
@@ -404,6 +407,7 @@ static bool take_option(Checker *c, Call *call, const AstArgument *argument) {
 }
 
 static bool sort_arguments(Checker *c, Call *call, AstArguments arguments) {
+  call->written = (AstExprs){NEW_ARRAY(c->arena, AstExpr *, arguments.count), 0, arguments.count};
   EACH (argument, arguments) {
     if (!argument->label.text)
       PUSH(c->arena, call->written, argument->value);

@@ -39,7 +39,7 @@ typedef struct {
   Enclosure *enclosure;
   int loop_depth;
   const char *silent; // names the construct around, if it may not print
-  bool in_generator;
+  bool in_generator, in_signature;
 } Context;
 
 // A call from a construct that may not print.

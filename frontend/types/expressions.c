@@ -237,7 +237,7 @@ bool check_place(Checker *c, const Term *place, const char *action) {
 
 // Operands are checked in their order, so that messages come in the order of the source.
 static Terms check_each(Checker *c, AstExpr *const *exprs, int count) {
-  Terms terms = {0};
+  Terms terms = {NEW_ARRAY(c->arena, Term *, count), 0, count};
   for (int i = 0; i < count && exprs[i]; i++) PUSH(c->arena, terms, check_expr(c, exprs[i]));
   return terms;
 }

@@ -61,7 +61,7 @@ bool resolve_type(Checker *c, const AstType *written, Type *type) {
 }
 
 Terms check_extents(Checker *c, const AstType *written, bool may_be_open) {
-  Terms extents = {0};
+  Terms extents = {NEW_ARRAY(c->arena, Term *, written->extents.count), 0, written->extents.count};
   EACH (extent, written->extents) {
     if (!*extent && !may_be_open) {
       error_at(c, written->span, "a `?` takes its size from a value, and there is none here");
@@ -76,7 +76,7 @@ Terms check_extents(Checker *c, const AstType *written, bool may_be_open) {
 }
 
 void check_open_extents(Checker *c, const Declared *declared, Type given, Span span) {
-  for (int d = 0; d < declared->type.rank - given.rank; d++) {
+  for (int d = 0; d < declared->extents.count - given.rank; d++) {
     if (declared->extents.items[d]) continue;
     error_at(c, span, "%s cannot give a size to the `?` of an array of rank %d", type_text(c, given),
              declared->type.rank);

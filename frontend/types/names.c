@@ -182,6 +182,10 @@ void report_unknown(Checker *c, AstName name, Wanted wanted) {
   const char *closest = closest_name(c, name.text, wanted);
   if (unseen && !sees(c->at.file, unseen))
     with_help(c, "it is defined in %s, which this file does not import", unseen->file->source->path);
+  else if (wanted == WANT_VALUE && c->at.in_signature && !closest)
+    with_help(c,
+              "a size must stand alone as an extent of some parameter; otherwise add the parameter `%s: i64`",
+              name.text);
   else if (translation(name.text) && (wanted != WANT_VALUE || !closest))
     with_help(c, "%s", translation(name.text));
   else if (closest)

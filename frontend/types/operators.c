@@ -55,17 +55,18 @@ static bool all_are(Terms terms, TermKind kind) {
   return true;
 }
 
-// Whether an operation on constants is an error, which is left for the program to meet if it gets there.
-static bool fails(IrOp op, Terms operands) {
+// Whether an operation on constants is left to lowering. An error is met only if the program gets there.
+static bool resists_folding(IrOp op, Terms operands) {
   const Term *last = operands.items[operands.count - 1];
   if (!doall_type_is_integer(last->type.element)) return false;
   int64_t value = ir_evaluate(OP_CAST, DOALL_I64, last->type.element, &last->scalar).i64;
+  if (op == OP_POWN) return last->type.element == DOALL_U64;
   return op == OP_POW ? value < 0 : (op == OP_FLOOR_DIV || op == OP_MOD) && value == 0;
 }
 
 static Term *typed_operation(Checker *c, IrOp op, bool swapped, doall_type element, Terms operands,
                              Span span) {
-  if (all_are(operands, TERM_SCALAR) && !fails(op, operands)) {
+  if (all_are(operands, TERM_SCALAR) && !resists_folding(op, operands)) {
     doall_scalar values[3] = {0};
     for (int i = 0; i < operands.count; i++) values[swapped ? 1 - i : i] = operands.items[i]->scalar;
     return scalar_term(c, element, ir_evaluate(op, element, operands.items[0]->type.element, values), span);
@@ -127,11 +128,10 @@ static Term *as_count(Checker *c, IrOp op, Term *term) {
   if (is_error(term)) return term;
   if (!doall_type_is_integer(term->type.element))
     return wrong_operands(c, op, term->type.element, term->span);
-  return make_cast(c, DOALL_I64,
-                   term->kind == TERM_INTEGER && term->integer.size > 0 && op == OP_RANDOM
-                       ? settle(c, term, DOALL_U64)
-                       : term,
-                   term->span);
+  // A seed may be written with all its 64 bits.
+  if (op == OP_RANDOM && term->kind == TERM_INTEGER && term->integer.size > 0)
+    term = settle(c, term, DOALL_U64);
+  return make_cast(c, DOALL_I64, term, term->span);
 }
 
 static Term *make_shift(Checker *c, IrOp op, Terms operands, Span span) {
@@ -151,7 +151,9 @@ static Term *make_mixed_power(Checker *c, Terms operands, Span span) {
   if (base->untyped && !exponent->untyped)
     return untyped_operation(c, OP_POW, untyped_default(operands), operands, span);
   if (base->untyped || !doall_type_is_float(base->type.element)) return NULL;
-  operands.items[1] = as_count(c, OP_POW, exponent);
+  // A u64 may not fit in an i64, so lowering converts it.
+  if (exponent->untyped || exponent->type.element != DOALL_U64)
+    operands.items[1] = as_count(c, OP_POW, exponent);
   return typed_operation(c, OP_POWN, false, base->type.element, operands, span);
 }
 

@@ -180,7 +180,7 @@ static void check_evaluation(Checker *c, const AstStmt *stmt, Step *step) {
 // Reports a jump that would leave a claim.
 static bool leaves_claim(Checker *c, const Step *around, const char *jump, Span span) {
   bool par = around->kind == STEP_PAR;
-  if (!par && !(around->loop.doall && strcmp(jump, "continue"))) return false;
+  if (!par && (!around->loop.doall || !strcmp(jump, "continue"))) return false;
   error_at(c, span, "`%s` cannot leave a `%s`, whose %s run in any order", jump, par ? "par" : "doall",
            par ? "statements" : "iterations");
   with_help(c, "%s",
@@ -311,13 +311,14 @@ static void declare_results(Checker *c, Function *function) {
 void check_body(Checker *c, Global *global) {
   Function *function = &global->function;
   const AstDefinition *definition = global->definition;
-  c->at = (Context){.owner = global, .file = global->file, .silent = "an extent"};
+  c->at = (Context){.owner = global, .file = global->file, .silent = "an extent", .in_signature = true};
   EACH (parameter, function->parameters) declare_variable(c, parameter->variable);
   declare_sizes(c, definition->function.parameters);
   check_slot_extents(c, function->parameters, definition->function.parameters, false);
   check_slot_extents(c, function->results, definition->function.results, true);
   declare_results(c, function);
   c->at.silent = NULL;
+  c->at.in_signature = false;
   function->falls_through = check_block(c, definition->function.body, &function->body);
   function->keeps_results |= function->falls_through;
   if (function->falls_through && returned_only(function)) {
