@@ -135,6 +135,7 @@ static bool plan_nest(Planning *planning, Point *nest) {
 static void plan_par(Planning *planning, const Verdict *verdict) {
   Model *model = planning->model;
   const Point *par = verdict->region.point;
+int planned = planning->versions.count;
   Term *on_host = term_bool(&model->terms, true);
   IrVars vars = clashing_variables(verdict);
   EACH (var, vars) {
@@ -146,14 +147,15 @@ static void plan_par(Planning *planning, const Verdict *verdict) {
   EACH (other, planning->checked)
     if (point_contains(par, other->region.point)) return;
   if (!test) return;
-  IrBuilder b = ir_builder(model->unit, edit_before(&planning->edits, par), par->stmt);
-  test = ir_let(&b, "independent", test);
+  IrVar *independent = ir_new_value(model->unit, "independent", DOALL_BOOL, 1);
   for (int time = par->time + 1; time <= par->end; time++) {
     const Point *point = model->points.items[time];
     if (point->stmt->kind != STMT_FOR || point->exits) continue;
-    PUSH(&model->arena, planning->versions, (Version){point->stmt, test, true});
+    PUSH(&model->arena, planning->versions, (Version){point->stmt, independent->ref, true});
     time = point->end;
   }
+  IrBuilder b = ir_builder(model->unit, edit_before(&planning->edits, par), par->stmt);
+  if (planning->versions.count > planned) ir_define(&b, independent, test);
 }
 
 static bool trust(IrStmt *stmt, void *context) {

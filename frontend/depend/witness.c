@@ -52,13 +52,18 @@ static bool always_fails(Region *region, isl_set *failing) {
   return affine_is_empty(isl_set_subtract(long_enough, isl_set_copy(failing)));
 }
 
+// Keeps the list in order of definition, so the sizes come before the loops.
 static void add_symbol(Model *model, Terms *symbols, Term *symbol) {
   EACH (known, *symbols)
     if (*known == symbol) return;
   PUSH(&model->arena, *symbols, symbol);
+  for (int i = symbols->count - 1; i > 0 && symbols->items[i - 1]->id > symbol->id; i--) {
+    symbols->items[i] = symbols->items[i - 1];
+    symbols->items[i - 1] = symbol;
+  }
 }
 
-// Adds the sizes and the outer loops' variables that a term depends on, the sizes first.
+// Adds the sizes and the outer loops' variables that a term depends on.
 static void add_symbols(const Region *region, Terms *symbols, const Term *term) {
   EACH (item, term->symbols) {
     Term *symbol = *item;
