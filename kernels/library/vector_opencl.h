@@ -46,6 +46,13 @@
 #define DOALL_STORE(T, N, space, p, v) vstore##N(v, 0, p)
 #endif
 
+// PoCL's own rounding takes a dozen instructions where one will do.
+#if (defined(__SSE4_1__) || defined(__aarch64__)) && __clang_major__ >= 14
+#define DOALL_VECTOR_ROUNDING(name, T, N, function, builtin) DOALL_UNARY(name, T, N, builtin(a))
+#else
+#define DOALL_VECTOR_ROUNDING(name, T, N, function, builtin) DOALL_UNARY(name, T, N, function(a))
+#endif
+
 #ifdef __x86_64__
 // The empty statement keeps the optimiser from merging the two stores into a plain one.
 #define DOALL_STREAM(T, N, space, p, v)                                                                      \
@@ -60,3 +67,22 @@
 #define DOALL_STREAM(T, N, space, p, v)
 #define DOALL_STREAM_FENCE()
 #endif
+
+// PoCL 3.1's vector forms go wrong in rare ranges: one huge argument of an f32 sin, cos or tan spoils the
+// small ones beside it, and the f64 pow mistakes a subnormal base. Its scalar forms are right, so they serve
+// there.
+#define DOALL_GUARDED(T, N, awkward, vector, scalar)                                                         \
+  if (!DOALL_JOIN(any_, DOALL_M(T, N))(awkward)) return vector;                                              \
+  DOALL_LANES(T, N) x = {a}, y = {b};                                                                        \
+  DOALL_EACH_LANE(i, N) x.lane[i] = scalar;                                                                  \
+  return x.whole
+#define DOALL_VECTOR_PERIODIC(name, function, N)                                                             \
+  DOALL_FUNCTION f32x##N name(f32x##N a) {                                                                   \
+    f32x##N b = a;                                                                                           \
+    DOALL_GUARDED(f32, N, ~((a < 0x1p23F) & (a > -0x1p23F)), function(a), function(y.lane[i]));              \
+  }
+#define DOALL_VECTOR_POWER(name, function, N)                                                                \
+  DOALL_FUNCTION f64x##N name(f64x##N a, f64x##N b) {                                                        \
+    DOALL_GUARDED(f64, N, (a != 0.0) & (a < DBL_MIN) & (a > -DBL_MIN), function(a, b),                       \
+                  function(x.lane[i], y.lane[i]));                                                           \
+  }
