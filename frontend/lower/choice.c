@@ -23,8 +23,11 @@ static IrExpr *select_either(IrExpr *condition, IrExpr *then, IrExpr *otherwise)
 }
 
 IrExpr *choose(Lowering *l, IrExpr *condition, Lazy then, Lazy otherwise) {
-  if (is_speculable(l, then.block, then.result) && is_speculable(l, otherwise.block, otherwise.result))
+  if (is_speculable(l, then.block, then.result) && is_speculable(l, otherwise.block, otherwise.result)) {
+    ir_append_all(&l->b, then.block);
+    ir_append_all(&l->b, otherwise.block);
     return select_either(condition, then.result, otherwise.result);
+  }
   IrExpr *cell = value_allocate(l, "chosen", then.result->type, 0, NULL)->element;
   ir_begin_if(&l->b, condition);
   ir_append_all(&l->b, then.block);

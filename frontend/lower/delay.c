@@ -177,5 +177,7 @@ static bool is_guarded_load(IrExpr *expr, void *context) {
 }
 
 bool is_speculable(Lowering *l, IrBlock block, IrExpr *expr) {
-  return !block.count && !ir_any_expr(expr, is_guarded_load, l);
+  EACH (stmt, block)
+    if ((*stmt)->kind != STMT_LET) return false;
+  return !template_has(block, expr, is_guarded_load, l);
 }

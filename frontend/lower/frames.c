@@ -1,6 +1,9 @@
 // The parameters and the results of a function, whether it is lowered by itself or inlined.
 #include "frontend/lower/lowering.h"
 
+// Every rung of a ladder may be evaluated, so a long one keeps its jumps.
+enum { LADDER_RUNGS = 8 };
+
 void bind_variable(Lowering *l, const Variable *variable, Value *value) {
   value = value_copy(l, value);
   value->owned = false;
@@ -224,6 +227,65 @@ static Values inline_in_place(Lowering *l, const Step *last_return) {
   return values;
 }
 
+// The first statement that holds a return, or the number of statements.
+static int first_returning(Steps steps) {
+  int at = 0;
+  while (at < steps.count && !steps.items[at]->returns) at++;
+  return at;
+}
+
+static Steps steps_after(Steps steps, int at) {
+  return (Steps){steps.items + at + 1, steps.count - at - 1, 0};
+}
+
+// Whether the statements are a ladder: `if c { ...; return a } ...; return b`, to any depth, with or without
+// `else`.
+static bool is_ladder(Steps steps) {
+  int at = first_returning(steps);
+  if (at == steps.count) return false;
+  const Step *step = steps.items[at];
+  if (step->kind != STEP_IF) return step->kind == STEP_RETURN;
+  return is_ladder(step->branch.then) &&
+         is_ladder(step->branch.otherwise.count ? step->branch.otherwise : steps_after(steps, at));
+}
+
+// A ladder is a `?:`, so its scalar stays an expression that the dependence analysis can read.
+static Lazy climb_ladder(Lowering *l, Steps steps) {
+  Lazy rung = {0};
+  int at = first_returning(steps);
+  const Step *step = steps.items[at];
+  ir_enter(&l->b, &rung.block);
+  lower_steps(l, (Steps){steps.items, at, 0});
+  const IrOrigin *outer = enter_step(l, step), *own = l->b.origin;
+  if (step->kind == STEP_RETURN) {
+    rung.result = returned_values(l, step).items[0]->element;
+  } else {
+    IrExpr *condition = lower_term(l, step->branch.condition)->element;
+    Lazy then = climb_ladder(l, step->branch.then);
+    if (!step->branch.otherwise.count) l->b.origin = outer;
+    Lazy otherwise =
+        climb_ladder(l, step->branch.otherwise.count ? step->branch.otherwise : steps_after(steps, at));
+    l->b.origin = own;
+    l->b.span = step->span;
+    rung.result = choose(l, condition, then, otherwise);
+  }
+  leave_step(l, outer);
+  ir_end(&l->b);
+  return rung;
+}
+
+static Values inline_with_exits(Lowering *l) {
+  const Function *function = l->frame->function;
+  bool one_scalar = function->results.count == 1 && !function->results.items[0].declared.type.rank;
+  if (!one_scalar || function->returns > LADDER_RUNGS || !is_ladder(function->body))
+    return inline_in_scope(l);
+  Lazy ladder = climb_ladder(l, function->body);
+  ir_append_all(&l->b, ladder.block);
+  Values values = {0};
+  PUSH(l->arena, values, value_scalar(l, ladder.result));
+  return values;
+}
+
 Values inline_body(Lowering *l) {
   Frame *frame = l->frame;
   const Function *function = frame->function;
@@ -232,7 +294,7 @@ Values inline_body(Lowering *l) {
   const Step *last = function->body.count ? function->body.items[function->body.count - 1] : NULL;
   bool ends_in_return = last && last->kind == STEP_RETURN;
   bool straight = ends_in_return ? function->returns == 1 : !function->returns && function->falls_through;
-  Values values = straight ? inline_in_place(l, ends_in_return ? last : NULL) : inline_in_scope(l);
+  Values values = straight ? inline_in_place(l, ends_in_return ? last : NULL) : inline_with_exits(l);
   // Nothing can assign to the function's variables any more, and its arrays can pass to the caller.
   EACH (binding, frame->bindings)
     if (binding->variable->kind == VARIABLE_VAR)

@@ -81,6 +81,7 @@ static int begin_nested_ifs(Lowering *l, const Term *term) {
   for (int i = 1; i < parts.count; i++) {
     Lazy part = lazy_term(l, parts.items[i]);
     if (is_speculable(l, part.block, part.result)) {
+      ir_append_all(&l->b, part.block);
       condition = ir_and(condition, part.result);
       continue;
     }

@@ -10,11 +10,19 @@ static bool check_block(Checker *c, AstBlock block, Steps *steps);
 typedef struct {
   Type type;
   bool known;
+  const Variable *variable; // that is assigned to, or NULL
 } Target;
 typedef LIST(Target) Targets;
 
 static Term *check_stored(Checker *c, Term *value, Target target) {
-  return target.known ? coerce(c, value, target.type, AS_STORED) : settle_alone(c, value);
+  if (!target.known) return settle_alone(c, value);
+  const Variable *variable = target.variable;
+  if (!variable || !variable->defaulted || !doall_type_is_float(value->type.element))
+    return coerce(c, value, target.type, AS_STORED);
+  Mark marks[] = {{value->span, NULL}, {variable->span, "its first value makes it an i64"}};
+  report_marked(c->unit, marks, 2, "cannot store a float in the integer `%s`", variable->name);
+  return with_help(c, "declare it as `var %s: %s`, or convert the float with `i64(...)`", variable->name,
+                   doall_type_name(value->type.element));
 }
 
 // Checks the right side of a declaration, an assignment or a return.
@@ -66,6 +74,8 @@ static void check_declaration(Checker *c, const AstStmt *stmt, Step *step) {
       Type given = term_value_type(values, i);
       if (annotated) check_open_extents(c, step->declare.declared, given, stmt->span);
       if (!annotated) variable->type = given;
+      variable->defaulted =
+          !annotated && values.count == names.count && stmt->declare.values.items[i]->kind == AST_INTEGER;
     }
     declare_variable(c, variable);
     PUSH(c->arena, step->declare.variables, variable);
@@ -90,7 +100,7 @@ static void check_assignment(Checker *c, const AstStmt *stmt, Step *step) {
   EACH (written, stmt->assign.places) {
     Term *place = check_target(c, *written);
     PUSH(c->arena, step->assign.places, place);
-    PUSH(c->arena, targets, (Target){place->type, !is_error(place)});
+    PUSH(c->arena, targets, (Target){place->type, !is_error(place), term_root(place)});
   }
   if (any_error(step->assign.places))
     EACH (value, stmt->assign.values) check_values(c, *value);
@@ -105,7 +115,7 @@ static void check_update(Checker *c, const AstStmt *stmt, Step *step) {
   // The operator is tried on the place alone first, since its complaint is the more useful.
   if (is_error(make_operation(c, step->assign.op, TERMS(c, place, place), stmt->span))) return;
   step->assign.places = TERMS(c, place);
-  step->assign.values = TERMS(c, coerce(c, value, place->type, AS_STORED));
+  step->assign.values = TERMS(c, check_stored(c, value, (Target){place->type, true, term_root(place)}));
 }
 
 static Step *add_step(Checker *c, Steps *steps, StepKind kind, Span span) {
@@ -221,7 +231,7 @@ static void check_return(Checker *c, const AstStmt *stmt, Step *step) {
   }
   Targets targets = {0};
   EACH (result, function->results)
-    PUSH(c->arena, targets, (Target){result->declared.type, !result->variable->broken});
+    PUSH(c->arena, targets, (Target){result->declared.type, !result->variable->broken, NULL});
   step->values = check_sources(c, stmt->values, targets, "result", stmt->span);
   for (int i = 0; i < targets.count && !any_error(step->values); i++)
     check_open_extents(c, &function->results.items[i].declared, term_value_type(step->values, i), stmt->span);
@@ -251,7 +261,10 @@ static bool check_statement(Checker *c, const AstStmt *stmt, Steps *steps) {
       [AST_PAR] = STEP_PAR,         [AST_EVALUATE] = STEP_EVALUATE, [AST_RETURN] = STEP_RETURN,
       [AST_BREAK] = STEP_BREAK,     [AST_CONTINUE] = STEP_CONTINUE};
   if (!enter_nesting(c, stmt->span)) return false;
-  bool goes_on = check_step(c, stmt, add_step(c, steps, kinds[stmt->kind], stmt->span));
+  Step *step = add_step(c, steps, kinds[stmt->kind], stmt->span);
+  int returns = c->at.owner->function.returns;
+  bool goes_on = check_step(c, stmt, step);
+  step->returns = c->at.owner->function.returns > returns;
   c->nesting--;
   return goes_on;
 }

@@ -40,6 +40,7 @@ typedef struct {
   Type type;
   int uses;       // how often it is named, with a use in a loop that it is outside counting as many
   int loop_depth; // of its declaration
+  bool defaulted; // it is an i64 only because it starts as an integer literal
   bool broken;    // its declaration had a mistake, so its uses are not checked
   bool pending;   // the variable of a comprehension, while the ranges are being checked
 } Variable;
@@ -153,6 +154,7 @@ typedef enum {
 struct Step {
   StepKind kind;
   Span span;
+  bool returns; // it is a return, or holds one
   union {
     struct {
       Variables variables;
