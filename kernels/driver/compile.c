@@ -116,6 +116,8 @@ static const doall_program *translate(const Compilation *compilation) {
   if (interpreted) return ir_interpreter(unit, entry);
 
   Target target = machine_target(device, compilation->options->mapping);
+  map_program(unit, entry, &target);
+  if (!finish_stage(compilation, "mapped")) return NULL;
   Emitted emitted = emit_program(unit, entry, &target);
   if (unit->error_count == 0) return load_native(compilation, emitted);
   reject(compilation, DOALL_REJECTED);

@@ -94,18 +94,22 @@ static bool sums_over(IrBlock body, const IrVar *var) {
   return true;
 }
 
-// Loops that are all parallel may be nested in any order.
+// The summing loops go last, and the others follow the order of the result's dimensions.
+static int depth_wanted(IrBlock body, const IrStmt *loop) {
+  if (sums_over(body, loop->loop.var)) return IR_MAX_RANK;
+  IrExpr *place = body.items[body.count - 1]->store.place;
+  int d = place->count - 1;
+  while (d > 0 && !ir_mentions(place->operands[d], loop->loop.var)) d--;
+  return d;
+}
+
 static void sink_summing_loops(IrStmt *loop) {
-  Nest nest = nest_of(loop, NEST_DEPTH), order = {.body = nest.body};
-  for (int summing = 0; summing < 2; summing++)
-    for (int d = 0; d < nest.depth; d++)
-      if (sums_over(nest.body, nest.loops[d]->loop.var) == summing)
-        order.loops[order.depth++] = nest.loops[d];
-  for (int d = 0; d < nest.depth; d++) {
-    if (order.loops[d] == nest.loops[d]) continue;
-    *loop = *nest_build(&order);
-    return;
-  }
+  Nest nest = nest_of(loop, NEST_DEPTH);
+  int keys[NEST_DEPTH], summing = 0;
+  for (int d = 0; d < nest.depth; d++) summing += sums_over(nest.body, nest.loops[d]->loop.var);
+  if (!summing || !nest.body.count || nest.body.items[nest.body.count - 1]->kind != STMT_UPDATE) return;
+  for (int d = 0; d < nest.depth; d++) keys[d] = depth_wanted(nest.body, nest.loops[d]);
+  nest_sort(&nest, keys);
 }
 
 static bool interchange(IrStmt *stmt, void *context) {

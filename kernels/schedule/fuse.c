@@ -50,9 +50,9 @@ static bool stays_in_step(IrStmt *fused, IrVars written, const IrEffects *other)
   return true;
 }
 
-static bool is_product(IrStmt *stmt, void *context) {
+static bool visit_product(IrStmt *stmt, void *context) {
   (void)context;
-  return product_find(stmt, &(Product){0});
+  return is_product(stmt);
 }
 
 static bool is_loop(IrStmt *stmt, void *context) {
@@ -60,7 +60,7 @@ static bool is_loop(IrStmt *stmt, void *context) {
   return stmt->kind == STMT_FOR;
 }
 
-static bool holds_product(IrStmt *loop) { return ir_any_stmt(ir_only(&loop), is_product, NULL); }
+static bool holds_product(IrStmt *loop) { return ir_any_stmt(ir_only(&loop), visit_product, NULL); }
 
 static bool is_elementwise(IrStmt *loop) {
   return !ir_any_stmt(nest_of(loop, NEST_DEPTH).body, is_loop, NULL);
@@ -89,7 +89,7 @@ static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {
 
   fuse_block(unit, &fused->loop.body);
   simplify(unit, &fused->loop.body);
-  if ((products[0] || products[1]) && !is_product(fused, NULL)) return NULL;
+  if ((products[0] || products[1]) && !is_product(fused)) return NULL;
   // Two nests over a whole array each can be cut up in every dimension, which their rows together cannot.
   bool elementwise = is_elementwise(first) && is_elementwise(second);
   return elementwise && !is_elementwise(fused) ? NULL : fused;

@@ -160,6 +160,18 @@ IrStmt *nest_build(const Nest *nest) {
   return result.items[0];
 }
 
+void nest_sort(const Nest *nest, const int *keys) {
+  Nest sorted = *nest;
+  bool moved = false;
+  for (int d = 0; d < nest->depth; d++) {
+    int place = 0;
+    for (int e = 0; e < nest->depth; e++) place += keys[e] < keys[d] || (keys[e] == keys[d] && e < d);
+    sorted.loops[place] = nest->loops[d];
+    moved |= place != d;
+  }
+  if (moved) *nest->loops[0] = *nest_build(&sorted);
+}
+
 void nest_locate(IrBuilder *b, const Nest *nest, IrExpr *flat, IrRenaming *renaming) {
   for (int d = nest->depth - 1; d >= 0; d--) {
     const IrStmt *loop = nest->loops[d];

@@ -60,6 +60,8 @@ void nest_begin(IrBuilder *b, const Nest *nest, IrRenaming *renaming);
 void nest_end(IrBuilder *b, const Nest *nest);
 // A copy of the nest, with its loops in the order that it lists them.
 IrStmt *nest_build(const Nest *nest);
+// Nests the loops in the order of their keys, in place. Loops that are all parallel may go in any order.
+void nest_sort(const Nest *nest, const int *keys);
 // Names the loops' variables at the iteration that comes `flat` places from the start.
 void nest_locate(IrBuilder *b, const Nest *nest, IrExpr *flat, IrRenaming *renaming);
 

@@ -28,6 +28,10 @@ typedef struct {
 } Product;
 
 bool product_find(IrStmt *loop, Product *product);
+static inline bool is_product(IrStmt *loop) {
+  Product product;
+  return product_find(loop, &product);
+}
 
 IrExpr *product_batches(const Product *product);
 // Whether, at run time, the sides are long enough for tiles.

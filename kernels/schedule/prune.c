@@ -29,8 +29,9 @@ static bool count_read(IrExpr *expr, void *context) {
 
 // An update is not a read: its result is seen only if something else reads the variable.
 static void count_slot(IrExpr **slot, bool written, void *context) {
-  if (!written) ir_any_expr(*slot, count_read, context);
-  for (int d = 0; written && d < (*slot)->count; d++) ir_any_expr((*slot)->operands[d], count_read, context);
+  Pruner *p = context;
+  ir_any_expr(*slot, count_read, p);
+  if (written) usage_of(p, (*slot)->var)->reads -= p->step;
 }
 
 static void count_whole(IrVar **slot, bool written, void *context) {

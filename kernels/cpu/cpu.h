@@ -1,0 +1,60 @@
+// The CPU mapping. A kernel has one work-item for each core; they draw tasks from a counter, and run each
+// with explicit vectors. Loops too small for a launch get the same vector code on the host.
+#ifndef DOALL_CPU_H
+#define DOALL_CPU_H
+
+#include "kernels/map/map.h"
+
+// launch.c
+void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
+// How many iterations the outer loops of a fold need for them alone to share the work out well.
+IrExpr *cpu_enough_folds(const Mapper *m, const Fold *fold);
+// Starts a kernel whose workers share `tasks` between them, and moves `inside` into the body of one task.
+IrExpr *cpu_begin_tasks(IrBuilder *b, Kernel *kernel, IrBuilder *inside, IrExpr *tasks);
+
+// vectorise.c: appends the code for one core to run a statement, which it may take apart.
+typedef struct {
+  const Core *core;
+  bool products;   // whether to tile the products in it
+  IrExpr *streams; // NULL, or whether it writes too much for the caches to keep
+} Vectoriser;
+void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt);
+void vectorise_block(const Vectoriser *v, IrBuilder *b, IrBlock block);
+// The multiple of iterations in which a loop's vector code runs at full speed.
+int vectorise_granule(const Core *core, IrStmt *loop);
+
+// lanes.c: what differs between the lanes, when neighbouring iterations of a loop run side by side.
+typedef struct {
+  const IrVar *var;
+  int count;
+  IrMap varying;
+} Lanes;
+typedef enum { ACCESS_UNIFORM, ACCESS_CONTIGUOUS, ACCESS_SCATTERED } Access;
+Lanes lanes_of(const Core *core, IrStmt *loop);
+bool lanes_vary(const Lanes *lanes, IrExpr *expr);
+Access lanes_access(const Lanes *lanes, IrExpr *place);
+// Whether it is legal, and better than leaving the vectors to the loops inside.
+bool lanes_pay(const Core *core, IrStmt *loop);
+int lanes_in_register(const Core *core, doall_type type);
+IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);
+
+// widen.c: a vector loop, and then a scalar one for the iterations left over.
+void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes);
+
+// strip.c: a loop over columns, each of which walks down the rows.
+enum { STRIP_GRANULE = 256 };
+bool strip_find(const Core *core, IrStmt *loop, Fold *fold);
+void strip_columns(const Vectoriser *v, IrBuilder *b, const Fold *fold);
+
+// transpose.c: two loops that read along one and write along the other.
+int transpose_side(const Core *core, IrStmt *loop); // of its tiles; 0 for any other loop
+void transpose_tiles(const Vectoriser *v, IrBuilder *b, IrStmt *loop);
+
+// sift.c: a loop that does its work under a condition on data. False, with nothing appended, for any other.
+bool sift_loop(IrBuilder *b, IrStmt *loop);
+
+// product.c
+void cpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product);
+void cpu_run_product(const Core *core, IrBuilder *b, const Product *product);
+
+#endif

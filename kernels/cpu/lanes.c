@@ -1,0 +1,161 @@
+// Which values differ between lanes, and what a loop would cost in vectors.
+#include "kernels/cpu/cpu.h"
+
+enum { MOST_LANES = 16, ASSUMED_TRIPS = 128, LARGEST_WIDENED_ARRAY = 2048 };
+
+int lanes_in_register(const Core *core, doall_type type) {
+  int lanes = core->vector_bytes / doall_type_size(type);
+  return lanes < MOST_LANES ? lanes : MOST_LANES;
+}
+
+IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector) {
+  for (int left = vector->lanes; left > 1; left /= 2)
+    vector = ir_let(b, "halved",
+                    ir_binary(op, ir_binary(OP_EVENS, vector, vector), ir_binary(OP_ODDS, vector, vector)));
+  return ir_binary(OP_LANE, vector, ir_int(b->unit, 0));
+}
+
+static bool is_varying(IrExpr *expr, void *context) {
+  const Lanes *lanes = context;
+  if (expr->kind != EXPR_VALUE && expr->kind != EXPR_LOAD) return false;
+  return expr->var == lanes->var || ir_map_get(&lanes->varying, expr->var);
+}
+
+bool lanes_vary(const Lanes *lanes, IrExpr *expr) { return ir_any_expr(expr, is_varying, (void *)lanes); }
+
+static void mark(IrVar **slot, void *lanes) { ir_map_set(&((Lanes *)lanes)->varying, *slot, *slot); }
+
+// Each lane has its own copy of the loop's variables. Only lets and loop variables can be the same in all.
+static bool find_varying(IrStmt *stmt, void *lanes) {
+  if ((stmt->kind != STMT_LET || lanes_vary(lanes, stmt->let.value)) &&
+      (stmt->kind != STMT_FOR || lanes_vary(lanes, stmt->loop.low)))
+    ir_visit_definitions(stmt, mark, lanes);
+  return false;
+}
+
+Lanes lanes_of(const Core *core, IrStmt *loop) {
+  Lanes lanes = {.var = loop->loop.var};
+  ir_any_stmt(loop->loop.body, find_varying, &lanes);
+  int widest = 1;
+  Touches touches = touches_of(loop->loop.body, NULL);
+  EACH (touch, touches)
+    if (doall_type_size(touch->place->type) > widest) widest = doall_type_size(touch->place->type);
+  // Two registers at a time hide some of the latency of each.
+  lanes.count = 2 * core->vector_bytes / widest;
+  if (lanes.count > MOST_LANES) lanes.count = MOST_LANES;
+  int64_t trips;
+  while (loop_constant_trips(loop, &trips) && lanes.count > 4 && lanes.count > trips) lanes.count /= 2;
+  return lanes;
+}
+
+Access lanes_access(const Lanes *lanes, IrExpr *place) {
+  bool is_private = ir_map_get(&lanes->varying, place->var);
+  for (int d = 0; d < place->count; d++) {
+    if (!lanes_vary(lanes, place->operands[d])) continue;
+    int64_t factor;
+    IrExpr *rest;
+    bool steps = d == place->count - 1 && linear_split(place->operands[d], lanes->var, &factor, &rest) &&
+                 factor == 1 && !lanes_vary(lanes, rest);
+    return steps && !is_private && !place->var->strided ? ACCESS_CONTIGUOUS : ACCESS_SCATTERED;
+  }
+  return is_private ? ACCESS_CONTIGUOUS : ACCESS_UNIFORM;
+}
+
+static bool forbids_lanes(IrStmt *stmt, void *context) {
+  (void)context;
+  if (stmt->kind == STMT_UPDATE) return stmt->store.atomic;
+  if (stmt->kind != STMT_ALLOCATE || !stmt->let.var->rank) return false;
+  const IrVar *array = stmt->let.var;
+  int64_t elements;
+  return array->space != SPACE_PRIVATE || !ir_as_int(array_elements(array), &elements) ||
+         elements * doall_type_size(array->type) > LARGEST_WIDENED_ARRAY;
+}
+
+static bool can_widen(IrStmt *loop) {
+  if (!is_parallel(loop) || ir_any_stmt(loop->loop.body, forbids_lanes, NULL)) return false;
+  Sharing sharing = sharing_of(loop);
+  return !sharing.tangled && !sharing.ordered;
+}
+
+typedef struct {
+  const Core *core;
+  const Lanes *lanes; // NULL for scalar code
+  bool updates;       // the current statement is an update
+  double cost;
+} Costing;
+
+static bool goes_lane_by_lane(const IrExpr *expr) {
+  if (expr->kind != EXPR_OP || (expr->op != OP_FLOOR_DIV && expr->op != OP_MOD && expr->op != OP_POW))
+    return false;
+  return doall_type_is_integer(expr->type);
+}
+
+static void cost_expr(Costing *c, IrExpr *expr, bool written) {
+  bool varies = c->lanes && lanes_vary(c->lanes, expr);
+  Access access = varies && expr->kind == EXPR_LOAD ? lanes_access(c->lanes, expr) : ACCESS_UNIFORM;
+  if (expr->kind != EXPR_LOAD) {
+    c->cost += work_of_op(expr) * (varies && goes_lane_by_lane(expr) ? c->lanes->count / 2 : 1);
+  } else if (expr->count) {
+    bool by_lane = c->lanes && (access == ACCESS_SCATTERED || (written && access == ACCESS_UNIFORM));
+    c->cost += !by_lane ? 1.5 : (written ? (c->updates ? 5 : 2.5) : 1.5) * c->lanes->count;
+    // Subscripts that step evenly cost nothing, one lane at a time or all together.
+    for (int d = 0; d < expr->count; d++)
+      if (ir_loads(expr->operands[d]) || expr_size(expr->operands[d]) > 7)
+        cost_expr(c, expr->operands[d], false);
+    return;
+  }
+  for (int i = 0; i < expr->count; i++) cost_expr(c, expr->operands[i], false);
+}
+
+static void cost_slot(IrExpr **slot, bool written, void *costing) { cost_expr(costing, *slot, written); }
+
+static double assumed_trips(const IrStmt *stmt) {
+  int64_t trips;
+  if (stmt->kind == STMT_FOR && loop_constant_trips(stmt, &trips)) return (double)trips;
+  // A length that comes from data, as in the rows of a sparse matrix, is usually short.
+  return stmt->kind == STMT_REPEAT ? ASSUMED_TRIPS / 4 : ASSUMED_TRIPS;
+}
+
+static double cost_widened(const Core *core, IrStmt *loop);
+
+static double cost_block(const Core *core, const Lanes *lanes, IrBlock block) {
+  Costing c = {.core = core, .lanes = lanes};
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    c.updates = stmt->kind == STMT_UPDATE;
+    if (stmt->kind == STMT_CHECK)
+      cost_expr(&c, stmt->check.condition, false);
+    else
+      ir_visit_slots(stmt, cost_slot, &c);
+    double inside = 0;
+    IrBlock *child;
+    for (int i = 0; (child = ir_child(stmt, i)); i++) inside += cost_block(core, lanes, *child);
+    // A branch on data is often mispredicted, which masks never are.
+    if (stmt->kind == STMT_IF && !lanes) inside = inside / 2 + (ir_loads(stmt->branch.condition) ? 3 : 1);
+    if (stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) inside = (inside + 1) * assumed_trips(stmt);
+    if (stmt->kind == STMT_FOR && lanes &&
+        (lanes_vary(lanes, stmt->loop.low) || lanes_vary(lanes, stmt->loop.high)))
+      inside *= 2;
+    if (!lanes && can_widen(stmt)) {
+      double widened = cost_widened(core, stmt);
+      if (widened < inside) inside = widened;
+    }
+    c.cost += inside + c.updates;
+  }
+  return c.cost;
+}
+
+static double cost_widened(const Core *core, IrStmt *loop) {
+  Lanes lanes = lanes_of(core, loop);
+  double trips = assumed_trips(loop);
+  if (trips < lanes.count) return 1e30;
+  const double horizontal = 8;
+  return (cost_block(core, &lanes, loop->loop.body) + 1) * trips / lanes.count +
+         horizontal * sharing_of(loop).accumulators.count;
+}
+
+bool lanes_pay(const Core *core, IrStmt *loop) {
+  if (!can_widen(loop)) return false;
+  double as_it_is = (cost_block(core, NULL, loop->loop.body) + 1) * assumed_trips(loop);
+  return cost_widened(core, loop) < as_it_is;
+}

@@ -1,0 +1,48 @@
+// Chooses how one core runs each loop.
+#include "kernels/cpu/cpu.h"
+
+static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
+  IrBlock *child;
+  for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++) {
+    IrBlock old = *child;
+    *child = (IrBlock){0};
+    IrBuilder inner = ir_builder(b->unit, child, stmt);
+    vectorise_block(v, &inner, old);
+  }
+  ir_append(b, stmt);
+}
+
+void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
+  Product product;
+  Fold fold;
+  b->span = stmt->span;
+  b->origin = stmt->origin;
+  if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
+    vectorise_inside(v, b, stmt);
+  } else if (v->products && product_find(stmt, &product)) {
+    ir_begin_if(b, product_is_roomy(&product));
+    cpu_run_product(v->core, b, &product);
+    ir_begin_else(b);
+    vectorise(&(Vectoriser){v->core, false, v->streams}, b, loop_clone(stmt));
+    ir_end(b);
+  } else if (transpose_side(v->core, stmt)) {
+    transpose_tiles(v, b, stmt);
+  } else if (strip_find(v->core, stmt, &fold)) {
+    strip_columns(v, b, &fold);
+  } else if (lanes_pay(v->core, stmt)) {
+    widen_loop(v, b, stmt, lanes_of(v->core, stmt).count);
+  } else if (!sift_loop(b, stmt)) {
+    vectorise_inside(v, b, stmt);
+  }
+}
+
+void vectorise_block(const Vectoriser *v, IrBuilder *b, IrBlock block) {
+  EACH (stmt, block) vectorise(v, b, *stmt);
+}
+
+int vectorise_granule(const Core *core, IrStmt *loop) {
+  int side = transpose_side(core, loop);
+  if (side) return side;
+  if (strip_find(core, loop, &(Fold){0})) return STRIP_GRANULE;
+  return lanes_pay(core, loop) ? lanes_of(core, loop).count : 1;
+}

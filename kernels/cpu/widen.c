@@ -1,0 +1,373 @@
+// Runs neighbouring iterations of a parallel loop in the lanes of vectors. Control flow that differs between
+// lanes becomes masks: both sides of a branch run, and a loop runs until no lane is left in it.
+//
+//   for i { if x[i] > 0 { y[i] = 1 } }   becomes   for i step 16 { y[i:i+16] = 1 where x[i:i+16] > 0 }
+#include "kernels/cpu/cpu.h"
+
+// The lanes that have not yet left a scope.
+typedef struct Scope {
+  const IrStmt *source;
+  IrExpr *alive;
+  const struct Scope *outer;
+} Scope;
+
+typedef struct {
+  const Vectoriser *vectoriser;
+  IrBuilder *b;
+  Lanes lanes;
+  IrRenaming renaming; // the loop's own variable stands for that of the first lane
+  IrMap declared;      // the mask under which each cell was allocated
+  IrVars read;         // by the loop, from outside it
+  IrExpr *mask;        // NULL when every lane is on
+  const Scope *scope;
+} Widener;
+
+static void widen_block(Widener *w, IrBlock block);
+
+static IrExpr *splat(const Widener *w, IrExpr *scalar) { return ir_splat(scalar, w->lanes.count); }
+static IrExpr *ramp(const Widener *w) { return ir_op(w->b->unit, OP_RAMP, DOALL_I64, w->lanes.count, NULL); }
+static IrExpr *both(IrExpr *mask, IrExpr *condition) { return mask ? ir_and(mask, condition) : condition; }
+
+static IrExpr *widen(Widener *w, IrExpr *expr);
+
+static IrExpr *as_needed(Widener *w, IrExpr *expr) {
+  return lanes_vary(&w->lanes, expr) ? widen(w, expr) : ir_renamed(&w->renaming, expr);
+}
+
+// A private array has a last dimension for the lanes.
+static IrExpr *widen_access(Widener *w, IrExpr *place) {
+  if (!place->count) return ir_renamed(&w->renaming, place)->var->ref;
+  bool scattered = lanes_access(&w->lanes, place) == ACCESS_SCATTERED;
+  IrVar *private = ir_map_get(&w->renaming.memory, place->var);
+  IrExpr *subscripts[IR_MAX_RANK];
+  for (int d = 0; d < place->count; d++)
+    subscripts[d] =
+        scattered ? as_needed(w, place->operands[d]) : ir_renamed(&w->renaming, place->operands[d]);
+  if (private) subscripts[place->count] = scattered ? ramp(w) : ir_int(place->unit, 0);
+  IrExpr *access =
+      vector_at(ir_load_at(private ? private : place->var, subscripts, place->span), w->lanes.count);
+  access->mask = w->mask;
+  return access;
+}
+
+static IrExpr *widen(Widener *w, IrExpr *expr) {
+  if (!lanes_vary(&w->lanes, expr)) return splat(w, ir_renamed(&w->renaming, expr));
+  if (expr->kind == EXPR_LOAD) return widen_access(w, expr);
+  if (expr->kind == EXPR_VALUE) {
+    IrExpr *value = ir_renamed(&w->renaming, expr);
+    return expr->var == w->lanes.var ? ir_add(splat(w, value), ramp(w)) : value;
+  }
+  IrExpr *operands[3];
+  for (int i = 0; i < expr->count; i++) operands[i] = widen(w, expr->operands[i]);
+  return ir_op(expr->unit, expr->op, expr->type, w->lanes.count, operands);
+}
+
+static IrExpr *named(Widener *w, const char *name, IrExpr *expr) {
+  return ir_let(w->b, name, as_needed(w, expr));
+}
+static IrExpr *in_lane(IrExpr *value, IrExpr *lane) {
+  return value->lanes > 1 ? ir_binary(OP_LANE, value, lane) : value;
+}
+
+static IrExpr *begin_lanes(Widener *w) {
+  Unit *unit = w->b->unit;
+  return ir_begin_for(w->b, "lane", ir_int(unit, 0), ir_int(unit, w->lanes.count), LOOP_IN_ORDER)
+      ->loop.var->ref;
+}
+
+// A write that several lanes might make to one element.
+static void write_lane_by_lane(Widener *w, IrStmt *stmt) {
+  IrExpr *place = stmt->store.place, *value = named(w, "value", stmt->store.value), *subscripts[IR_MAX_RANK];
+  for (int d = 0; d < place->count; d++) subscripts[d] = named(w, "index", place->operands[d]);
+  IrExpr *lane = begin_lanes(w);
+  for (int d = 0; d < place->count; d++) subscripts[d] = in_lane(subscripts[d], lane);
+  IrVar *private = ir_map_get(&w->renaming.memory, place->var);
+  subscripts[place->count] = lane;
+  if (w->mask) ir_begin_if(w->b, in_lane(w->mask, lane));
+  IrStmt *copy = ir_store(w->b, ir_load(private ? private : place->var, subscripts), in_lane(value, lane));
+  copy->kind = stmt->kind;
+  copy->store.op = stmt->store.op;
+  if (w->mask) ir_end(w->b);
+  ir_end(w->b);
+}
+
+static void write_cell(Widener *w, IrStmt *stmt) {
+  IrExpr *cell = widen_access(w, stmt->store.place), *value = widen(w, stmt->store.value);
+  bool masked = w->mask && ir_map_get(&w->declared, cell->var) != w->mask;
+  if (stmt->kind == STMT_STORE) {
+    ir_store(w->b, cell, masked ? ir_select(w->mask, value, cell) : value);
+    return;
+  }
+  if (masked)
+    value = ir_select(w->mask, value, splat(w, ir_identity(cell->unit, stmt->store.op, cell->type)));
+  ir_update(w->b, stmt->store.op, cell, value)->store.grouping = stmt->store.grouping;
+}
+
+static void widen_write(Widener *w, IrStmt *stmt) {
+  IrExpr *source = stmt->store.place;
+  Access access = lanes_access(&w->lanes, source);
+  if (access == ACCESS_UNIFORM || (access == ACCESS_SCATTERED && stmt->kind == STMT_UPDATE)) {
+    write_lane_by_lane(w, stmt);
+    return;
+  }
+  if (!source->count) {
+    write_cell(w, stmt);
+    return;
+  }
+  IrExpr *place = widen_access(w, source), *value = widen(w, stmt->store.value);
+  if (stmt->kind == STMT_UPDATE) {
+    ir_update(w->b, stmt->store.op, place, value);
+  } else if (w->vectoriser->streams && access == ACCESS_CONTIGUOUS && !w->mask &&
+             place->var->space == SPACE_ARRAY && !ir_has_var(w->read, place->var)) {
+    value = ir_let(w->b, "value", value);
+    ir_begin_if(w->b, w->vectoriser->streams);
+    ir_store(w->b, place, value)->store.streaming = true;
+    ir_begin_else(w->b);
+    ir_store(w->b, place, value);
+    ir_end(w->b);
+  } else {
+    ir_store(w->b, place, value);
+  }
+}
+
+static void widen_allocate(Widener *w, const IrVar *var) {
+  IrVar *wide;
+  if (var->rank) {
+    wide = ir_new_like(var);
+    wide->extent[wide->rank++] = ir_int(w->b->unit, w->lanes.count);
+  } else {
+    wide = ir_new_cell(w->b->unit, var->name, var->type, w->lanes.count);
+    ir_map_set(&w->declared, wide, w->mask);
+  }
+  ir_rename_memory(&w->renaming, var, ir_allocate(w->b, wide));
+}
+
+static void widen_combine(Widener *w, IrStmt *stmt) {
+  const IrCombiner *combiner = stmt->combine.combiner;
+  IrExprs cells = stmt->combine.cells, results = {0};
+  for (int i = 0; i < cells.count; i++) {
+    ir_rename_value(&w->renaming, combiner->left.items[i], ir_let(w->b, "left", widen(w, cells.items[i])));
+    IrExpr *right = ir_let(w->b, "right", widen(w, stmt->combine.values.items[i]));
+    ir_rename_value(&w->renaming, combiner->right.items[i], right);
+  }
+  widen_block(w, combiner->body);
+  EACH (result, combiner->results)
+    PUSH(&w->b->unit->arena, results, ir_let(w->b, "combined", widen(w, *result)));
+  for (int i = 0; i < cells.count; i++) {
+    IrExpr *cell = widen_access(w, cells.items[i]);
+    ir_store(w->b, cell, w->mask ? ir_select(w->mask, results.items[i], cell) : results.items[i]);
+  }
+}
+
+static void widen_check(Widener *w, IrStmt *stmt) {
+  IrExpr *failing = ir_let(w->b, "failing", both(w->mask, ir_not(widen(w, stmt->check.condition))));
+  ir_begin_if(w->b, ir_unary(OP_ANY, failing));
+  IrExpr *values[DOALL_SITE_VALUES];
+  int count = stmt->check.values.count;
+  for (int i = 0; i < count; i++) values[i] = named(w, "value", stmt->check.values.items[i]);
+  IrExpr *lane = begin_lanes(w);
+  for (int i = 0; i < count; i++) values[i] = in_lane(values[i], lane);
+  ir_check(w->b, ir_not(in_lane(failing, lane)), stmt->check.message, values, count);
+  w->b->block->items[0]->check.text = stmt->check.text;
+  ir_end(w->b);
+  ir_end(w->b);
+}
+
+// With no lane on, an access that is the same for all lanes has nothing to keep it within bounds.
+static bool needs_a_lane(Widener *w, IrBlock block) {
+  const int most_accesses = 6;
+  if (ir_contains(block, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT))) return true;
+  Touches touches = touches_of(block, NULL);
+  int accesses = 0;
+  EACH (touch, touches) {
+    if (!touch->place->count) continue;
+    if (lanes_access(&w->lanes, touch->place) != ACCESS_CONTIGUOUS) return true;
+    accesses++;
+  }
+  return accesses > most_accesses || block.count > 4 * most_accesses;
+}
+
+static void widen_under(Widener *w, IrExpr *condition, IrBlock block) {
+  if (!block.count) return;
+  IrExpr *outer = w->mask;
+  w->mask = ir_let(w->b, "active", both(outer, condition));
+  bool tested = needs_a_lane(w, block);
+  if (tested) ir_begin_if(w->b, ir_unary(OP_ANY, w->mask));
+  widen_block(w, block);
+  if (tested) ir_end(w->b);
+  w->mask = outer;
+}
+
+static void widen_if(Widener *w, IrStmt *stmt) {
+  IrExpr *condition = named(w, "condition", stmt->branch.condition);
+  if (condition->lanes > 1) {
+    widen_under(w, condition, stmt->branch.then);
+    widen_under(w, ir_not(condition), stmt->branch.otherwise);
+    return;
+  }
+  ir_begin_if(w->b, condition);
+  widen_block(w, stmt->branch.then);
+  ir_begin_else(w->b);
+  widen_block(w, stmt->branch.otherwise);
+  ir_end(w->b);
+}
+
+// Starts the loop. If its bounds vary, the result says which lanes take part in the current iteration.
+static IrExpr *begin_inner_for(Widener *w, IrStmt *loop) {
+  IrBuilder *b = w->b;
+  IrExpr *low = named(w, "low", loop->loop.low), *high = named(w, "high", loop->loop.high);
+  if (low->lanes == 1 && high->lanes == 1) {
+    ir_rename_value(&w->renaming, loop->loop.var, loop_begin_like(b, loop, low, high)->loop.var->ref);
+    return NULL;
+  }
+  IrExpr *zero = ir_int(b->unit, 0);
+  IrExpr *trips = ir_binary(OP_SUB, ir_max(splat(w, high), splat(w, low)), splat(w, low));
+  trips = ir_let(b, "trips", w->mask ? ir_select(w->mask, trips, splat(w, zero)) : trips);
+  IrExpr *longest = ir_let(b, "longest", lanes_reduce(b, OP_MAX, trips));
+  IrExpr *turn = ir_begin_for(b, "turn", zero, longest, LOOP_IN_ORDER)->loop.var->ref;
+  IrExpr *value = ir_binary(OP_ADD, low, ir_splat(turn, low->lanes));
+  ir_rename_value(&w->renaming, loop->loop.var, ir_let(b, loop->loop.var->name, value));
+  return ir_less(splat(w, turn), trips);
+}
+
+static void widen_inner_loop(Widener *w, IrStmt *loop) {
+  IrBuilder *b = w->b;
+  IrExpr *outer = w->mask, *running = NULL;
+  IrStmt *exit = ir_escapes(loop->loop.body) ? ir_begin_scope(b) : NULL;
+  if (loop->kind == STMT_FOR)
+    running = begin_inner_for(w, loop);
+  else
+    ir_begin_repeat(b);
+  if (exit) running = both(running, w->scope->alive);
+  if (running) w->mask = ir_let(b, "active", both(outer, running));
+  if (exit) {
+    ir_begin_if(b, ir_not(ir_unary(OP_ANY, w->mask)));
+    ir_leave(b, exit);
+    ir_end(b);
+  }
+  widen_block(w, loop->loop.body);
+  ir_end(b);
+  if (exit) ir_end(b);
+  w->mask = outer;
+}
+
+static void widen_scope(Widener *w, IrStmt *stmt) {
+  IrExpr *everyone = splat(w, ir_bool(w->b->unit, true));
+  Scope scope = {stmt, ir_cell(w->b, "alive", everyone), w->scope};
+  w->scope = &scope;
+  widen_block(w, stmt->scope.body);
+  w->scope = scope.outer;
+}
+
+static void widen_leave(Widener *w, IrStmt *stmt) {
+  IrExpr *staying = w->mask ? ir_not(w->mask) : splat(w, ir_bool(w->b->unit, false));
+  for (const Scope *scope = w->scope; scope; scope = scope->outer) {
+    ir_store(w->b, scope->alive, ir_and(scope->alive, staying));
+    if (scope->source == stmt->leave.scope) break;
+  }
+}
+
+static void widen_stmt(Widener *w, IrStmt *stmt) {
+  w->b->span = stmt->span;
+  w->b->origin = stmt->origin;
+  switch (stmt->kind) {
+  case STMT_LET:
+    ir_rename_value(&w->renaming, stmt->let.var, named(w, stmt->let.var->name, stmt->let.value));
+    break;
+  case STMT_ALLOCATE: widen_allocate(w, stmt->let.var); break;
+  case STMT_STORE:
+  case STMT_UPDATE: widen_write(w, stmt); break;
+  case STMT_COMBINE: widen_combine(w, stmt); break;
+  case STMT_CHECK: widen_check(w, stmt); break;
+  case STMT_IF: widen_if(w, stmt); break;
+  case STMT_FOR:
+  case STMT_REPEAT: widen_inner_loop(w, stmt); break;
+  case STMT_SCOPE: widen_scope(w, stmt); break;
+  case STMT_LEAVE: widen_leave(w, stmt); break;
+  default: break; // A prepared loop holds no other kind.
+  }
+}
+
+static void widen_block(Widener *w, IrBlock block) {
+  for (int i = 0; i < block.count; i++) {
+    widen_stmt(w, block.items[i]);
+    if (!ir_escapes(block_part(block, i, i + 1))) continue;
+    widen_under(w, w->scope->alive, block_part(block, i + 1, block.count));
+    return;
+  }
+}
+
+// Each lane accumulates on its own.
+static void start_accumulators(Widener *w, const Sharing *sharing) {
+  EACH (accumulator, sharing->accumulators) {
+    for (int i = 0; i < accumulator->cells.count; i++) {
+      IrVar *cell = accumulator->cells.items[i]->var;
+      IrVar *wide = ir_cell(w->b, cell->name, splat(w, accumulator_identity(accumulator, i)))->var;
+      ir_rename_memory(&w->renaming, cell, wide);
+      ir_map_set(&w->lanes.varying, cell, cell);
+    }
+  }
+}
+
+static void finish_accumulators(Widener *w, const Sharing *sharing) {
+  EACH (accumulator, sharing->accumulators) {
+    bool combines = accumulator->model->kind == STMT_COMBINE;
+    IrExpr *lane = combines ? begin_lanes(w) : NULL;
+    IrExprs values = {0};
+    EACH (cell, accumulator->cells) {
+      IrExpr *wide = widen_access(w, *cell);
+      PUSH(&w->b->unit->arena, values,
+           combines ? in_lane(wide, lane) : lanes_reduce(w->b, accumulator->model->store.op, wide));
+    }
+    accumulator_add(w->b, accumulator, accumulator->cells, values);
+    if (combines) ir_end(w->b);
+  }
+}
+
+// The few terms that are left over are summed plainly, and count as one term of a built-in sum.
+static void run_remainder(const Vectoriser *v, IrBuilder *b, IrStmt *loop, const Sharing *sharing,
+                          IrExpr *from) {
+  IrRenaming renaming = {0};
+  IrVars sums = {0};
+  EACH (accumulator, sharing->accumulators) {
+    IrStmt *model = accumulator->model;
+    if (model->kind != STMT_UPDATE || model->store.grouping != GROUPING_TREE) continue;
+    if (ir_contains(loop->loop.body, IR_KIND(STMT_FOR))) continue;
+    ir_add_var(&sums, model->store.place->var);
+    ir_rename_memory(&renaming, model->store.place->var,
+                     ir_cell(b, "rest", accumulator_identity(accumulator, 0))->var);
+  }
+  IrStmt *rest = loop_begin_like(b, loop, from, loop->loop.high);
+  rest->loop.mode = LOOP_IN_ORDER;
+  ir_rename_value(&renaming, loop->loop.var, rest->loop.var->ref);
+  vectorise_block(v, b, ir_clone(b->unit, loop->loop.body, &renaming));
+  ir_end(b);
+  EACH (sum, sums) {
+    IrExpr *part = ir_renamed(&renaming, (*sum)->ref);
+    Touches updates = touches_of(rest->loop.body, part->var);
+    EACH (update, updates) update->stmt->store.grouping = GROUPING_FREE;
+    ir_update(b, OP_ADD, (*sum)->ref, part)->store.grouping = GROUPING_TREE;
+  }
+}
+
+void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
+  Widener w = {.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
+  w.lanes.count = lanes;
+  w.read = ir_effects(b->unit, loop->loop.body).read;
+  Sharing sharing = sharing_of(loop);
+  int64_t trips;
+  bool constant = loop_constant_trips(loop, &trips);
+  IrExpr *low = loop->loop.low;
+  IrExpr *whole =
+      constant ? ir_int(b->unit, trips / lanes * lanes) : ir_and(loop_trips(loop), ir_int(b->unit, -lanes));
+  IrExpr *stop = constant ? ir_add(low, whole) : ir_let(b, "vector_end", ir_add(low, whole));
+  if (sharing.accumulators.count) ir_begin_if(b, ir_less(low, stop));
+  start_accumulators(&w, &sharing);
+  IrStmt *wide = loop_begin_stepped(b, loop->loop.var->name, low, stop, lanes);
+  ir_rename_value(&w.renaming, loop->loop.var, wide->loop.var->ref);
+  widen_block(&w, loop->loop.body);
+  ir_end(b);
+  finish_accumulators(&w, &sharing);
+  if (sharing.accumulators.count) ir_end(b);
+  if (!constant || trips % lanes) run_remainder(v, b, loop, &sharing, stop);
+}

@@ -1,0 +1,199 @@
+// Loops whose iterations update the same elements, such as histograms. There are three ways to run one:
+//
+//   copies:  each piece of the loop updates an array of its own, and the copies are merged afterwards
+//   owners:  each worker reads the whole loop, and makes only the updates that fall in its share of the array
+//   atomics: every update is atomic
+#include "kernels/cpu/cpu.h"
+#include "kernels/map/map.h"
+
+// Updates of one element wait for each other, so a small array gets several copies in each piece.
+enum { SMALL_ARRAY = 1024, INTERLEAVED_COPIES = 4 };
+
+// The operator of the updates, if the loop does nothing else with the array.
+static bool only_updates(IrStmt *loop, const IrVar *array, IrOp *op) {
+  Touches touches = touches_of(loop->loop.body, array);
+  *op = touches.items[0].stmt->kind == STMT_UPDATE ? touches.items[0].stmt->store.op : OP_ADD;
+  EACH (touch, touches)
+    if (!touch->written || touch->stmt->kind != STMT_UPDATE || touch->stmt->store.op != *op) return false;
+  return true;
+}
+
+static void begin_elements(IrBuilder *b, const IrVar *array, IrExpr **subscripts) {
+  for (int d = 0; d < array->rank; d++)
+    subscripts[d] =
+        ir_begin_for(b, "bin", ir_int(b->unit, 0), array->extent[d], LOOP_PARALLEL)->loop.var->ref;
+}
+
+static void end_elements(IrBuilder *b, const IrVar *array) {
+  for (int d = 0; d < array->rank; d++) ir_end(b);
+}
+
+static void merge_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVar *array, IrVar *copies, IrOp op) {
+  IrBlock merge = {0};
+  IrBuilder inner = ir_builder(m->unit, &merge, loop);
+  IrExpr *subscripts[IR_MAX_RANK];
+  begin_elements(&inner, array, subscripts + 1);
+  IrExpr *total = ir_cell(&inner, "total", ir_load(array, subscripts + 1));
+  subscripts[0] =
+      ir_begin_for(&inner, "copy", ir_int(m->unit, 0), copies->extent[0], LOOP_IN_ORDER)->loop.var->ref;
+  ir_update(&inner, op, total, ir_load(copies, subscripts));
+  ir_end(&inner);
+  ir_store(&inner, ir_load(array, subscripts + 1), total);
+  map_launch(m, b, merge.items[0]);
+}
+
+static void launch_with_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars arrays, IrExpr *pieces,
+                               IrExpr *interleaved) {
+  IrExpr *length = ir_let(b, "piece_length", ceiling_div(loop_trips(loop), pieces));
+  IrBlock pass = {0};
+  IrBuilder inner = ir_builder(m->unit, &pass, loop);
+  IrExpr *piece = ir_begin_for(&inner, "piece", ir_int(m->unit, 0), pieces, LOOP_PARALLEL)->loop.var->ref;
+  IrExpr *first = ir_mul(piece, interleaved);
+  IrStmt *part = loop_clone(loop);
+  part->loop.low = ir_add(loop->loop.low, ir_mul(piece, length));
+  part->loop.high = ir_min(ir_add(part->loop.low, length), loop->loop.high);
+  IrVars copies = {0};
+  IrOp op;
+  EACH (array, arrays) {
+    only_updates(loop, *array, &op);
+    IrVar *copy = ir_allocate(b, array_copies(*array, ir_mul(pieces, interleaved)));
+    ir_add_var(&copies, copy);
+    IrExpr *subscripts[IR_MAX_RANK];
+    subscripts[0] =
+        ir_begin_for(&inner, "copy", first, ir_add(first, interleaved), LOOP_IN_ORDER)->loop.var->ref;
+    begin_elements(&inner, *array, subscripts + 1);
+    ir_store(&inner, ir_load(copy, subscripts), ir_identity(m->unit, op, copy->type));
+    end_elements(&inner, *array);
+    ir_end(&inner);
+    IrExpr *turn = ir_is_int(interleaved, 1) ? ir_int(m->unit, 0)
+                                             : ir_and(part->loop.var->ref, ir_plus(interleaved, -1));
+    array_redirect(part->loop.body, *array, copy, ir_add(first, turn));
+  }
+  ir_append(&inner, part);
+  map_launch(m, b, pass.items[0]);
+  for (int i = 0; i < arrays.count; i++) {
+    only_updates(loop, arrays.items[i], &op);
+    merge_copies(m, b, loop, arrays.items[i], copies.items[i], op);
+  }
+}
+
+typedef struct {
+  const IrVar *array;
+  IrExpr *first, *share;
+} Share;
+
+static void keep_to_share(IrBlock block, const Share *share) {
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++) keep_to_share(*child, share);
+    if (stmt->kind != STMT_UPDATE || stmt->store.place->var != share->array) continue;
+    IrBlock guarded = {0};
+    IrBuilder b = ir_builder(share->first->unit, &guarded, stmt);
+    IrExpr *offset = ir_sub(stmt->store.place->operands[0], share->first);
+    *item = ir_begin_if(&b, ir_less(ir_cast(DOALL_U64, offset), ir_cast(DOALL_U64, share->share)));
+    ir_append(&b, stmt);
+  }
+}
+
+static void launch_with_owners(const Mapper *m, IrBuilder *b, IrStmt *loop, const IrVar *array) {
+  IrBlock pass = {0};
+  IrBuilder inner = ir_builder(m->unit, &pass, loop);
+  IrExpr *owners = ir_let(b, "owners", workers(m->unit));
+  IrExpr *share = ir_let(b, "share", ceiling_div(array->extent[0], owners));
+  IrExpr *owner = ir_begin_for(&inner, "owner", ir_int(m->unit, 0), owners, LOOP_PARALLEL)->loop.var->ref;
+  IrStmt *whole = loop_append_part(&inner, loop, loop->loop.low, loop->loop.high);
+  keep_to_share(whole->loop.body, &(Share){array, ir_mul(owner, share), share});
+  map_launch(m, b, pass.items[0]);
+}
+
+// On a CPU, racing stores of one byte with one value are harmless.
+static bool store_flags(IrStmt *loop, const IrVar *array) {
+  Touches touches = touches_of(loop->loop.body, array);
+  EACH (touch, touches)
+    if (touch->stmt->store.op != OP_OR || !ir_is_bool(touch->stmt->store.value, true)) return false;
+  EACH (touch, touches) touch->stmt->kind = STMT_STORE;
+  return true;
+}
+
+static bool mark_atomic(IrStmt *stmt, void *arrays) {
+  if (stmt->kind == STMT_FOR) stmt->loop.colliding = false;
+  if (stmt->kind == STMT_UPDATE && ir_has_var(*(IrVars *)arrays, stmt->store.place->var))
+    stmt->store.atomic = true;
+  return false;
+}
+
+static void launch_with_atomics(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars arrays) {
+  loop = loop_clone(loop);
+  // A loop inside may collide on another array, and then has to stay in one piece.
+  Nest nest = nest_of(loop, NEST_DEPTH);
+  for (int d = 1; d < nest.depth; d++) {
+    Region region = region_of(loop);
+    IrVars more = nest.loops[d]->loop.colliding ? suspect_updates(nest.loops[d]) : (IrVars){0};
+    EACH (array, more)
+      if (!region_defines(&region, *array)) ir_add_var(&arrays, *array);
+  }
+  ir_any_stmt(ir_only(&loop), mark_atomic, &arrays);
+  map_launch(m, b, loop);
+}
+
+// Atomic float updates land in any order, which the language allows only where data chooses the element.
+static bool must_repeat(IrStmt *loop, IrVars arrays) {
+  EACH (array, arrays) {
+    Touches touches = touches_of(loop->loop.body, *array);
+    EACH (touch, touches) {
+      if (!touch->written || !doall_type_is_float((*array)->type)) continue;
+      IrExpr *place = write_out_lets(nest_of(loop, NEST_DEPTH).body, touch->place);
+      bool by_data = !place;
+      for (int d = 0; place && d < place->count; d++) by_data |= ir_loads(place->operands[d]);
+      if (!by_data) return true;
+    }
+  }
+  return false;
+}
+
+void collide_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  Unit *unit = m->unit;
+  bool on_cpu = m->target->mapping == MAPPING_CPU, copyable = true;
+  loop = loop_clone(loop);
+  IrVars suspects = suspect_updates(loop), arrays = {0};
+  IrExpr *elements = ir_int(unit, 0);
+  EACH (array, suspects) {
+    IrOp op;
+    bool plain = only_updates(loop, *array, &op);
+    if (plain && on_cpu && store_flags(loop, *array)) continue;
+    copyable &= plain;
+    ir_add_var(&arrays, *array);
+    elements = ir_add(elements, array_elements(*array));
+  }
+  bool repeats = must_repeat(loop, arrays);
+  if (!arrays.count || (!repeats && (!copyable || !on_cpu))) {
+    launch_with_atomics(m, b, loop, arrays);
+  } else if (!copyable) {
+    vectorise(&(Vectoriser){.core = &m->target->host}, b, loop);
+  } else if (!on_cpu) {
+    const int64_t room = 1 << 24;
+    IrExpr *pieces = ir_min(quotient(ir_int(unit, room), at_least(elements, 1)), loop_trips(loop));
+    launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", at_least(at_most(pieces, 4096), 1)),
+                       ir_int(unit, 1));
+  } else {
+    // Copies must be few beside the work, or they cost more time and memory than they save.
+    const double work_per_element = 400;
+    IrExpr *all = ir_cast(DOALL_F64, ir_mul(elements, workers(unit)));
+    IrExpr *cheap =
+        ir_less(ir_binary(OP_MUL, all, ir_float(unit, DOALL_F64, work_per_element)), work_of_loop(loop));
+    bool ownable = region_of(loop).written.count == 1;
+    if (ownable || !repeats) ir_begin_if(b, ir_or(cheap, is_below(elements, 64 * SMALL_ARRAY)));
+    IrExpr *interleaved =
+        ir_select(is_below(elements, SMALL_ARRAY), ir_int(unit, INTERLEAVED_COPIES), ir_int(unit, 1));
+    launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", workers(unit)),
+                       ir_let(b, "interleaved", interleaved));
+    if (!ownable && repeats) return;
+    ir_begin_else(b);
+    if (ownable)
+      launch_with_owners(m, b, loop, arrays.items[0]);
+    else
+      launch_with_atomics(m, b, loop, arrays);
+    ir_end(b);
+  }
+}

@@ -1,0 +1,231 @@
+// Cuts a long reduction or scan into pieces, when the loops around it are too few to fill the device.
+//
+//   for o { before; for i { s += f(o, i) }; after }
+//
+// becomes
+//
+//   for piece, o { var s = 0; for i in piece { s += f(o, i) }; parts[piece, o] = s }
+//   for o { before; for piece { s += parts[piece, o] }; after }
+//
+// A scan first runs only what its terms need. Then each piece learns the total of those before it, and runs
+// the whole body from there.
+#include "kernels/map/map.h"
+
+enum { SHORTEST_PIECE = 16 };
+
+static bool touches_any(const IrEffects *effects, IrVars vars, const Region *except) {
+  EACH (var, vars)
+    if (ir_has_var(effects->read, *var) && !region_defines(except, *var)) return true;
+  return false;
+}
+
+static bool split_before(const Region *region, Fold *fold) {
+  Unit *unit = loop_unit(fold->loop);
+  IrVars changed = region_of(fold->loop).written;
+  EACH (item, fold->before) {
+    IrVars written = region_of(*item).written;
+    int shared = 0;
+    EACH (var, written) shared += !region_defines(region, *var);
+    if (shared && shared < written.count) return false;
+    if (shared)
+      EACH (var, written) ir_add_var(&changed, *var);
+    else
+      PUSH(&unit->arena, fold->repeated, *item);
+  }
+  IrEffects effects = ir_effects(unit, fold->repeated);
+  return !touches_any(&effects, changed, region);
+}
+
+bool fold_find(const Nest *outer, Fold *fold) {
+  *fold = (Fold){.outer = *outer};
+  IrBlock body = outer->body;
+  int index = 0;
+  while (index < body.count && !ir_contains(block_part(body, index, index + 1), IR_KIND(STMT_FOR))) index++;
+  if (index == body.count || body.items[index]->kind != STMT_FOR) return false;
+  fold->loop = body.items[index];
+  fold->before = block_part(body, 0, index);
+  fold->after = block_part(body, index + 1, body.count);
+  Region region = region_of(outer->loops[0]);
+  EACH (stmt, fold->before)
+    if ((*stmt)->kind == STMT_ALLOCATE && (*stmt)->let.var->rank) return false;
+  return region_invariant(&region, fold->loop->loop.low) &&
+         region_invariant(&region, fold->loop->loop.high) &&
+         !ir_contains(fold->before, IR_KIND(STMT_REPEAT)) && !ir_escapes(fold->loop->loop.body) &&
+         split_before(&region, fold);
+}
+
+typedef struct {
+  IrVars accumulators;
+  IrVars unknown; // what depends on the running totals, or on memory that the scan writes
+  bool failed;
+} Slicing;
+
+static void taint(IrExpr **slot, bool written, void *context) {
+  Slicing *slicing = context;
+  if (written) {
+    for (int d = 0; d < (*slot)->count; d++) taint(&(*slot)->operands[d], false, context);
+    return;
+  }
+  EACH (var, slicing->unknown) slicing->failed |= ir_mentions(*slot, *var);
+}
+
+// Drops a statement from the first pass. Whatever it defines or writes is then unknown there.
+static void drop(Slicing *slicing, IrStmt *stmt) {
+  IrVars written = region_of(stmt).written;
+  EACH (var, written) {
+    slicing->failed |= ir_has_var(slicing->accumulators, *var);
+    ir_add_var(&slicing->unknown, *var);
+  }
+  if (stmt->kind == STMT_LET) ir_add_var(&slicing->unknown, stmt->let.var);
+  slicing->failed |= ir_escapes(ir_only(&stmt));
+}
+
+static bool uses_unknown(const Slicing *slicing, IrStmt *stmt) {
+  Slicing trial = {.unknown = slicing->unknown};
+  ir_visit_slots(stmt, taint, &trial);
+  if (stmt->kind != STMT_STORE && stmt->kind != STMT_UPDATE) return trial.failed;
+  IrVar *target = stmt->store.place->var;
+  return trial.failed || (ir_has_var(slicing->unknown, target) && !ir_has_var(slicing->accumulators, target));
+}
+
+static void slice_block(Slicing *slicing, IrBlock *block) {
+  int kept = 0;
+  EACH (item, *block) {
+    IrStmt *stmt = *item;
+    if (uses_unknown(slicing, stmt)) {
+      drop(slicing, stmt);
+      continue;
+    }
+    // In a loop, a statement can make unknown what an earlier one reads.
+    int known;
+    do {
+      known = slicing->unknown.count;
+      IrBlock *child;
+      for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++)
+        slice_block(slicing, child);
+    } while (known != slicing->unknown.count);
+    block->items[kept++] = stmt;
+  }
+  block->count = kept;
+}
+
+// A copy of a scan that only accumulates, or NULL if its terms need what it writes.
+static IrStmt *totals_only(IrStmt *scan) {
+  IrStmt *loop = loop_clone(scan);
+  Sharing sharing = sharing_of(loop);
+  Slicing slicing = {.unknown = region_of(loop).written};
+  EACH (accumulator, sharing.accumulators)
+    EACH (cell, accumulator->cells) ir_add_var(&slicing.accumulators, (*cell)->var);
+  slice_block(&slicing, &loop->loop.body);
+  prune(loop_unit(loop), &loop->loop.body);
+  loop->loop.mode = LOOP_PARALLEL;
+  return slicing.failed ? NULL : loop;
+}
+
+bool fold_can_split(const Fold *fold) {
+  IrStmt *loop = fold->loop;
+  Sharing sharing = sharing_of(loop);
+  if (loop->loop.mode == LOOP_IN_ORDER || loop->loop.colliding || sharing.tangled || sharing.stores ||
+      fold->outer.depth >= DOALL_MAX_RANK || fold->repeated.count != fold->before.count)
+    return false;
+  if (fold->outer.depth) {
+    Region region = region_of(fold->outer.loops[0]);
+    EACH (accumulator, sharing.accumulators)
+      if (!region_defines(&region, accumulator->cells.items[0]->var)) return false;
+  }
+  return loop->loop.mode != LOOP_SCAN || totals_only(loop);
+}
+
+typedef struct {
+  const Mapper *mapper;
+  const Fold *fold;
+  IrExpr *length, *count; // of the pieces
+  Partials partials;
+  IrRenaming renaming;
+  IrExpr *where[IR_MAX_RANK]; // a piece, then the offsets of the outer loops
+  IrBlock pass;
+  IrBuilder b;
+} Splitting;
+
+// Starts one pass: the outer loops, inside a loop over the pieces if it has one.
+static void begin_pass(Splitting *s, bool over_pieces) {
+  const Nest *outer = &s->fold->outer;
+  Unit *unit = s->mapper->unit;
+  s->pass = (IrBlock){0};
+  s->renaming = (IrRenaming){0};
+  s->b = ir_builder(unit, &s->pass, s->fold->loop);
+  if (over_pieces)
+    s->where[0] = ir_begin_for(&s->b, "piece", ir_int(unit, 0), s->count, LOOP_PARALLEL)->loop.var->ref;
+  nest_begin(&s->b, outer, &s->renaming);
+  for (int d = 0; d < outer->depth; d++)
+    s->where[d + 1] =
+        ir_sub(ir_renamed(&s->renaming, outer->loops[d]->loop.var->ref), outer->loops[d]->loop.low);
+  ir_append_all(&s->b, ir_clone(unit, s->fold->before, &s->renaming));
+}
+
+static void end_pass(Splitting *s, IrBuilder *b, bool over_pieces) {
+  prune(b->unit, &s->pass);
+  if (!over_pieces && !s->fold->outer.depth)
+    ir_append_all(b, s->pass);
+  else if (s->pass.count)
+    map_launch(s->mapper, b, s->pass.items[0]);
+}
+
+static void run_piece(Splitting *s, IrStmt *loop) {
+  IrStmt *part = ir_clone(s->b.unit, ir_only(&loop), &s->renaming).items[0];
+  part->loop.low = ir_add(loop->loop.low, ir_mul(s->where[0], s->length));
+  part->loop.high = ir_min(ir_add(part->loop.low, s->length), loop->loop.high);
+  ir_append(&s->b, part);
+}
+
+static void add_pieces(Splitting *s, bool exchange) {
+  s->where[0] = ir_begin_for(&s->b, "piece", ir_int(s->b.unit, 0), s->count, LOOP_IN_ORDER)->loop.var->ref;
+  partials_add(&s->b, &s->partials, &s->renaming, s->where, exchange);
+  ir_end(&s->b);
+}
+
+static void finish_scan(Splitting *s, IrBuilder *b) {
+  begin_pass(s, false);
+  add_pieces(s, true);
+  s->where[0] = s->count;
+  partials_save(&s->b, &s->partials, &s->renaming, s->where);
+  end_pass(s, b, false);
+
+  begin_pass(s, true);
+  partials_start(&s->b, &s->partials, &s->renaming);
+  partials_restore(&s->b, &s->partials, &s->renaming, s->where);
+  run_piece(s, s->fold->loop);
+  end_pass(s, b, true);
+}
+
+void fold_split(const Mapper *m, IrBuilder *b, const Fold *fold) {
+  IrStmt *loop = fold->loop;
+  bool scans = loop->loop.mode == LOOP_SCAN;
+  Splitting s = {.mapper = m, .fold = fold};
+  IrExpr *pieces = map_pieces(m), *trips = loop_trips(loop);
+  if (m->target->mapping == MAPPING_GPU && fold->outer.depth)
+    pieces = ceiling_div(pieces, at_least(nest_trips(&fold->outer), 1));
+  s.length = ir_let(b, "piece_length",
+                    at_least(round_up(ceiling_div(trips, pieces), SHORTEST_PIECE), SHORTEST_PIECE));
+  s.count = ir_let(b, "pieces", ceiling_div(trips, s.length));
+  IrExpr *extents[IR_MAX_RANK] = {ir_plus(s.count, scans)};
+  for (int d = 0; d < fold->outer.depth; d++) extents[d + 1] = loop_trips(fold->outer.loops[d]);
+  s.partials = partials_allocate(b, sharing_of(loop), fold->outer.depth + 1, extents);
+
+  begin_pass(&s, true);
+  partials_start(&s.b, &s.partials, &s.renaming);
+  run_piece(&s, scans ? totals_only(loop) : loop);
+  partials_save(&s.b, &s.partials, &s.renaming, s.where);
+  end_pass(&s, b, true);
+
+  if (scans) finish_scan(&s, b);
+  if (scans && !fold->outer.depth) return;
+  begin_pass(&s, false);
+  s.where[0] = s.count;
+  if (scans)
+    partials_restore(&s.b, &s.partials, &s.renaming, s.where);
+  else
+    add_pieces(&s, false);
+  ir_append_all(&s.b, ir_clone(m->unit, fold->after, &s.renaming));
+  end_pass(&s, b, false);
+}

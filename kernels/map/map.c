@@ -1,0 +1,175 @@
+// Decides where each parallel loop runs. Sizes are known only at run time, so most choices are host code:
+//
+//   if the loop is too small to pay for a launch { vector code on the host }
+//   else if it is a product with room for tiles  { the product kernel }
+//   else if its outer loops are too few          { cut up the loop inside them }
+//   else                                         { one kernel }
+#include "kernels/map/map.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/gpu/gpu.h"
+#include "kernels/kernels.h"
+
+// The operations that a core gets through in the time of a launch and a wait.
+static const double launch_work[] = {[MAPPING_CPU] = 1.5e6, [MAPPING_GPU] = 1e5};
+
+static void map_block(const Mapper *m, IrBuilder *b, IrBlock block, bool fallback);
+
+static IrExpr *worth_kernel(const Mapper *m, IrExpr *work) {
+  if (m->target->always_launch) return ir_bool(m->unit, true);
+  return ir_less(ir_float(m->unit, DOALL_F64, launch_work[m->target->mapping]), work);
+}
+
+IrExpr *map_pieces(const Mapper *m) {
+  return m->target->mapping == MAPPING_CPU ? ir_times(workers(m->unit), 8) : ir_int(m->unit, GPU_BUSY_ITEMS);
+}
+
+void map_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  (m->target->mapping == MAPPING_CPU ? cpu_launch : gpu_launch)(m, b, loop);
+}
+
+static bool is_launchable(IrStmt *stmt) { return stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_IN_ORDER; }
+
+static bool may_be_long(IrStmt *stmt, void *context) {
+  (void)context;
+  int64_t trips;
+  return is_launchable(stmt) && !(loop_constant_trips(stmt, &trips) && trips <= 1024);
+}
+
+// Runs a statement on the host, and maps what is inside it.
+static void map_inside(const Mapper *m, IrBuilder *b, IrStmt *stmt, bool fallback) {
+  IrBlock *child;
+  for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++) {
+    IrBlock old = *child;
+    *child = (IrBlock){0};
+    IrBuilder inner = ir_builder(m->unit, child, stmt);
+    map_block(m, &inner, old, fallback);
+  }
+  ir_append(b, stmt);
+}
+
+// A product with a small result has few tiles, however many elements that is.
+static IrExpr *is_deep(const Fold *fold) {
+  const int64_t small_result = 1 << 14, long_depth = 1 << 13;
+  return ir_and(is_below(nest_trips(&fold->outer), small_result),
+                is_above(loop_trips(fold->loop), long_depth));
+}
+
+static void launch_fold(const Mapper *m, IrBuilder *b, IrStmt *loop, const Fold *fold) {
+  IrExpr *enough = m->target->mapping == MAPPING_CPU ? cpu_enough_folds(m, fold) : map_pieces(m);
+  IrExpr *few = ir_less(nest_trips(&fold->outer), ir_min(enough, loop_trips(fold->loop)));
+  ir_begin_if(b, is_product(loop) ? ir_or(few, is_deep(fold)) : few);
+  fold_split(m, b, fold);
+  ir_begin_else(b);
+  map_launch(m, b, loop);
+  ir_end(b);
+}
+
+static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  if (loop->loop.mode == LOOP_SCAN) {
+    fold_split(m, b, &(Fold){.loop = loop});
+    return;
+  }
+  if (loop->loop.colliding) {
+    collide_launch(m, b, loop);
+    return;
+  }
+  Nest nest = nest_apart(loop, NEST_DEPTH);
+  Fold fold;
+  if (!ir_any_stmt(nest.body, may_be_long, NULL)) {
+    map_launch(m, b, loop);
+  } else if (fold_find(&nest, &fold) && fold_can_split(&fold)) {
+    launch_fold(m, b, loop, &fold);
+  } else if (m->target->always_launch && m->target->mapping == MAPPING_CPU) {
+    map_launch(m, b, loop);
+  } else {
+    // With only a few iterations, the parallelism is in the loops inside them.
+    IrExpr *enough = m->target->mapping == MAPPING_CPU ? workers(m->unit) : ir_int(m->unit, 4);
+    ir_begin_if(b, ir_less(nest_trips(&nest), enough));
+    map_inside(m, b, loop_clone(loop), true);
+    ir_begin_else(b);
+    map_launch(m, b, loop);
+    ir_end(b);
+  }
+}
+
+static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  Product product;
+  bool on_cpu = m->target->mapping == MAPPING_CPU;
+  if (!product_find(loop, &product) || !(on_cpu || gpu_product_fits(m, &product))) {
+    launch_general(m, b, loop);
+    return;
+  }
+  Nest nest = nest_of(loop, NEST_DEPTH);
+  Fold fold;
+  bool splits = fold_find(&nest, &fold) && fold_can_split(&fold);
+  ir_begin_if(b,
+              ir_and(product_is_roomy(&product), splits ? ir_not(is_deep(&fold)) : ir_bool(m->unit, true)));
+  (on_cpu ? cpu_launch_product : gpu_launch_product)(m, b, &product);
+  ir_begin_else(b);
+  launch_general(m, b, loop);
+  ir_end(b);
+}
+
+// A `fallback` is a version that is rarely taken, so its small loops are not worth the time to compile well.
+static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source, bool fallback) {
+  IrStmt *loop = prepare_loop(m, source);
+  if (!loop) {
+    map_inside(m, b, source, fallback);
+    return;
+  }
+  order_loops(loop);
+  IrExpr *worth = worth_kernel(m, work_of_loop(loop));
+  if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
+  bool undecided = worth->kind != EXPR_CONSTANT;
+  if (undecided) ir_begin_if(b, worth);
+  if (!ir_is_bool(worth, false)) launch_loop(m, b, loop);
+  if (undecided) ir_begin_else(b);
+  if (!ir_is_bool(worth, true)) {
+    if (fallback)
+      ir_append(b, loop_clone(loop));
+    else
+      vectorise(&(Vectoriser){.core = &m->target->host, .products = true}, b, loop_clone(loop));
+  }
+  if (undecided) ir_end(b);
+}
+
+static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
+  return ir_is_op(expr, OP_WORTH_KERNEL) ? worth_kernel(mapper, expr->operands[0]) : expr;
+}
+
+static void answer_slot(IrExpr **slot, bool written, void *mapper) {
+  (void)written;
+  *slot = ir_rewrite_expr(*slot, answer_worth, mapper);
+}
+
+static void map_block(const Mapper *m, IrBuilder *b, IrBlock block, bool fallback) {
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    b->span = stmt->span;
+    b->origin = stmt->origin;
+    ir_visit_slots(stmt, answer_slot, (void *)m);
+    if (stmt->kind == STMT_IF && stmt->branch.condition->kind == EXPR_CONSTANT)
+      map_block(m, b, stmt->branch.condition->constant.u8 ? stmt->branch.then : stmt->branch.otherwise,
+                fallback);
+    else if (is_launchable(stmt))
+      map_loop(m, b, stmt, fallback);
+    else
+      map_inside(m, b, stmt, fallback);
+  }
+}
+
+void map_program(Unit *unit, IrFunction *entry, const Target *target) {
+  IrFunctions functions = ir_reachable(unit, entry);
+  EACH (item, functions) {
+    IrFunction *function = *item;
+    if (!function->overlapping) {
+      prepare_combiners(unit, &function->body);
+      IrBlock body = function->body;
+      function->body = (IrBlock){0};
+      IrBuilder b = ir_builder(unit, &function->body, NULL);
+      map_block(&(Mapper){unit, target, function->name}, &b, body, false);
+    }
+    accurate_sums(unit, &function->body);
+    if (!function->overlapping) prune(unit, &function->body);
+  }
+}

@@ -1,0 +1,141 @@
+// Takes out of a loop what a kernel cannot do: allocate, swap, sort, or start a combiner with no identity.
+#include "kernels/map/map.h"
+#include "kernels/schedule/sort.h"
+
+// The largest private array that goes on the stack. A GPU has only registers for it.
+static const int64_t stack_bytes[] = {[MAPPING_CPU] = 8192, [MAPPING_GPU] = 512};
+
+static void swap_elements(IrBuilder *b, IrVar *one, IrVar *other) {
+  IrExpr *subscripts[IR_MAX_RANK];
+  for (int d = 0; d < one->rank; d++)
+    subscripts[d] = ir_begin_for(b, "i", ir_int(b->unit, 0), one->extent[d], LOOP_PARALLEL)->loop.var->ref;
+  IrExpr *held = ir_let(b, "held", ir_load(one, subscripts));
+  ir_store(b, ir_load(one, subscripts), ir_load(other, subscripts));
+  ir_store(b, ir_load(other, subscripts), held);
+  for (int d = 0; d < one->rank; d++) ir_end(b);
+}
+
+static void expand_wholes(Unit *unit, IrBlock *block) {
+  IrBlock result = {0};
+  EACH (item, *block) {
+    IrStmt *stmt = *item;
+    IrBuilder b = ir_builder(unit, &result, stmt);
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++) expand_wholes(unit, child);
+    if (stmt->kind == STMT_SWAP)
+      swap_elements(&b, stmt->whole.to, stmt->whole.from);
+    else if (stmt->kind == STMT_SORT)
+      sort_expand(&b, stmt);
+    else
+      ir_append(&b, stmt);
+  }
+  *block = result;
+}
+
+static bool bound_array(const Mapper *m, const Region *region, IrBuilder *b, IrVar *array) {
+  double bytes = doall_type_size(array->type);
+  bool constant = true;
+  for (int d = 0; d < array->rank; d++) {
+    IrExpr *extent = array->extent[d], *bound = region_bound(region, extent, true);
+    if (!bound) return false;
+    if (!region_invariant(region, extent))
+      ir_check(b, ir_at_most(extent, bound), "an extent of {} is beyond what this compiler can plan for",
+               &extent, 1);
+    array->extent[d] = at_least(bound, 1);
+    int64_t length = 0;
+    constant = constant && ir_as_int(array->extent[d], &length);
+    bytes *= (double)length;
+  }
+  if (constant && bytes <= (double)stack_bytes[m->target->mapping]) array->space = SPACE_PRIVATE;
+  return true;
+}
+
+static bool bound_arrays(const Mapper *m, const Region *region, IrBlock *block) {
+  IrBlock result = {0};
+  EACH (item, *block) {
+    IrStmt *stmt = *item;
+    IrBuilder b = ir_builder(m->unit, &result, stmt);
+    if (stmt->kind == STMT_SCOPE && stmt->scope.results.count) return false;
+    if (stmt->kind == STMT_ALLOCATE && stmt->let.var->space == SPACE_ARRAY &&
+        !bound_array(m, region, &b, stmt->let.var))
+      return false;
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++)
+      if (!bound_arrays(m, region, child)) return false;
+    ir_append(&b, stmt);
+  }
+  *block = result;
+  return true;
+}
+
+// A loop inside a kernel is never worth a kernel of its own.
+static IrExpr *decline_kernel(IrExpr *expr, void *context) {
+  (void)context;
+  return ir_is_op(expr, OP_WORTH_KERNEL) ? ir_bool(expr->unit, false) : expr;
+}
+
+IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
+  if (ir_contains(loop->loop.body, IR_KIND(STMT_CALL) | IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) ||
+      ir_escapes(loop->loop.body))
+    return NULL;
+  loop = loop_clone(loop);
+  ir_rewrite_block(loop->loop.body, decline_kernel, NULL);
+  expand_wholes(m->unit, &loop->loop.body);
+  simplify(m->unit, &loop->loop.body);
+  Region region = region_of(loop);
+  return !sharing_of(loop).tangled && bound_arrays(m, &region, &loop->loop.body) ? loop : NULL;
+}
+
+// The tuple gets a flag that says whether it holds anything, and the empty tuple is the identity. Pieces of a
+// loop start empty; the program's own cells and terms never are.
+static void add_presence(Unit *unit, IrStmt *stmt, IrExpr *present) {
+  IrCombiner *combiner = stmt->combine.combiner;
+  IrVar *has_left = ir_new_value(unit, "has_left", DOALL_BOOL, 1);
+  IrVar *has_right = ir_new_value(unit, "has_right", DOALL_BOOL, 1);
+  IrBlock inner = combiner->body;
+  combiner->body = (IrBlock){0};
+  IrBuilder b = ir_builder(unit, &combiner->body, stmt);
+  IrExprs results = {0};
+  for (int i = 0; i < combiner->left.count; i++) {
+    IrExpr *left = combiner->left.items[i]->ref;
+    PUSH(&unit->arena, results,
+         ir_cell(&b, "combined", ir_select(has_left->ref, left, combiner->right.items[i]->ref)));
+    PUSH(&unit->arena, combiner->identity, ir_number(unit, left->type, 0));
+  }
+  ir_begin_if(&b, ir_and(has_left->ref, has_right->ref));
+  ir_append_all(&b, inner);
+  for (int i = 0; i < results.count; i++) ir_store(&b, results.items[i], combiner->results.items[i]);
+  PUSH(&unit->arena, results, ir_or(has_left->ref, has_right->ref));
+  combiner->results = results;
+  PUSH(&unit->arena, combiner->left, has_left);
+  PUSH(&unit->arena, combiner->right, has_right);
+  PUSH(&unit->arena, combiner->identity, ir_bool(unit, false));
+  PUSH(&unit->arena, stmt->combine.cells, present);
+  PUSH(&unit->arena, stmt->combine.values, ir_bool(unit, true));
+}
+
+typedef struct {
+  IrBuilder *b;
+  const Region *region;
+} Presence;
+
+static bool give_identity(IrStmt *stmt, void *context) {
+  Presence *presence = context;
+  if (stmt->kind == STMT_COMBINE && !stmt->combine.combiner->identity.count &&
+      !region_defines(presence->region, stmt->combine.cells.items[0]->var))
+    add_presence(presence->b->unit, stmt, ir_cell(presence->b, "present", ir_bool(presence->b->unit, true)));
+  return false;
+}
+
+void prepare_combiners(Unit *unit, IrBlock *body) {
+  IrBlock result = {0};
+  EACH (item, *body) {
+    IrBuilder b = ir_builder(unit, &result, *item);
+    Region region = region_of(*item);
+    ir_any_stmt(ir_only(item), give_identity, &(Presence){&b, &region});
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(*item, c)); c++) prepare_combiners(unit, child);
+    ir_append(&b, *item);
+  }
+  *body = result;
+}

@@ -1,0 +1,69 @@
+// Estimates of work, in simple operations on one element.
+#include "kernels/map/map.h"
+
+// The guess for a loop whose length depends on data.
+enum { UNKNOWN_TRIPS = 32 };
+
+int work_of_op(const IrExpr *expr) {
+  if (expr->kind == EXPR_LOAD) {
+    for (int d = 0; d < expr->count; d++)
+      if (ir_loads(expr->operands[d])) return 16;
+    return expr->count ? 3 : 0;
+  }
+  if (expr->kind != EXPR_OP) return 0;
+  switch (expr->op) {
+  case OP_DIV:
+  case OP_SQRT:
+  case OP_RSQRT: return 5;
+  case OP_FLOOR_DIV:
+  case OP_MOD: return 20;
+  case OP_RANDOM: return 80;
+  case OP_POW:
+  case OP_POWN: return 40;
+  default: return expr->op >= OP_CBRT && expr->op <= OP_HYPOT ? 20 : 1;
+  }
+}
+
+static bool add_op(IrExpr *expr, void *total) {
+  *(double *)total += work_of_op(expr);
+  return false;
+}
+
+static void add_slot(IrExpr **slot, bool written, void *total) {
+  (void)written;
+  ir_any_expr(*slot, add_op, total);
+}
+
+static IrExpr *work_of_block(Unit *unit, const Region *region, IrBlock block) {
+  // Loops that run one lane at a time do several times less in a cycle than vector loops do.
+  const double scalar_penalty = 4;
+  double fixed = 0;
+  IrExpr *loops = NULL;
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    if (stmt->kind != STMT_FOR) ir_visit_slots(stmt, add_slot, &fixed);
+    fixed += stmt->kind == STMT_UPDATE;
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++) {
+      IrExpr *work = work_of_block(unit, region, *child);
+      if (stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) {
+        IrExpr *trips = stmt->kind == STMT_FOR ? region_bound(region, loop_trips(stmt), true) : NULL;
+        trips = trips ? at_least(trips, 0) : ir_int(unit, UNKNOWN_TRIPS);
+        if (stmt->kind == STMT_FOR && (stmt->loop.mode == LOOP_SCAN || stmt->loop.colliding))
+          work = ir_binary(OP_MUL, work, ir_float(unit, DOALL_F64, scalar_penalty));
+        work = ir_binary(OP_MUL, ir_cast(DOALL_F64, trips), work);
+      }
+      if (work->kind == EXPR_CONSTANT)
+        fixed += work->constant.f64;
+      else
+        loops = loops ? ir_binary(OP_ADD, loops, work) : work;
+    }
+  }
+  IrExpr *straight = ir_float(unit, DOALL_F64, fixed);
+  return !loops ? straight : fixed > 0 ? ir_binary(OP_ADD, loops, straight) : loops;
+}
+
+IrExpr *work_of_loop(IrStmt *loop) {
+  Region region = region_of(loop);
+  return work_of_block(loop_unit(loop), &region, ir_only(&loop));
+}
