@@ -1,0 +1,1 @@
+"""Benchmarks of Doall beside its peers."""
