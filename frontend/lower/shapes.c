@@ -39,7 +39,7 @@ Value *lower_list(Lowering *l, const Term *term) {
 Value *lower_comprehension(Lowering *l, const Term *term) {
   Ranges ranges = term->builtin.ranges;
   Counter counters[DOALL_MAX_RANK];
-  IrExpr *extents[DOALL_MAX_RANK], *index[DOALL_MAX_RANK];
+  IrExpr *extents[DOALL_MAX_RANK] = {0}, *index[DOALL_MAX_RANK];
   for (int d = 0; d < ranges.count; d++) {
     counters[d] = lower_range(l, &ranges.items[d]);
     extents[d] = as_extent(l, counter_trips(l, counters[d]), ranges.items[d].span);
