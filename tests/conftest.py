@@ -24,8 +24,9 @@ ENVIRONMENT = {
     # PoCL would otherwise hide a division by zero, in the host's code too.
     "POCL_SIGFPE_HANDLER": "0",
     "LSAN_OPTIONS": f"suppressions={ROOT / 'tests' / 'leaks.supp'}:print_suppressions=0",
-    # A sanitizer's usual status, 1, would pass for a rejected program.
-    "ASAN_OPTIONS": "exitcode=99:intercept_tls_get_addr=0:verify_asan_link_order=0",
+    # A sanitizer's usual status, 1, would pass for a rejected program. The other settings let ASan live with
+    # libraries that are loaded late, with Oclgrind's preloading, and with LLVM's own signal stack.
+    "ASAN_OPTIONS": "exitcode=99:intercept_tls_get_addr=0:verify_asan_link_order=0:use_sigaltstack=0",
     "UBSAN_OPTIONS": "exitcode=99",
 }
 
