@@ -12,10 +12,10 @@
 // The operations that a core gets through in the time of a launch and a wait.
 static const double launch_work[] = {[MAPPING_CPU] = 1.5e6, [MAPPING_GPU] = 1e5};
 
-static void map_block(const Mapper *m, IrBuilder *b, IrBlock block, bool fallback);
+static void map_block(const Mapper *m, IrBuilder *b, IrBlock block);
 
 static IrExpr *worth_kernel(const Mapper *m, IrExpr *work) {
-  if (m->target->always_launch) return ir_bool(m->unit, true);
+  if (m->target->always_launch || m->never_launch) return ir_bool(m->unit, !m->never_launch);
   return ir_less(ir_float(m->unit, DOALL_F64, launch_work[m->target->mapping]), work);
 }
 
@@ -36,13 +36,13 @@ static bool may_be_long(IrStmt *stmt, void *context) {
 }
 
 // Runs a statement on the host, and maps what is inside it.
-static void map_inside(const Mapper *m, IrBuilder *b, IrStmt *stmt, bool fallback) {
+static void map_inside(const Mapper *m, IrBuilder *b, IrStmt *stmt) {
   IrBlock *child;
   for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++) {
     IrBlock old = *child;
     *child = (IrBlock){0};
     IrBuilder inner = ir_builder(m->unit, child, stmt);
-    map_block(m, &inner, old, fallback);
+    map_block(m, &inner, old);
   }
   ir_append(b, stmt);
 }
@@ -85,7 +85,9 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     // With only a few iterations, the parallelism is in the loops inside them.
     IrExpr *enough = m->target->mapping == MAPPING_CPU ? workers(m->unit) : ir_int(m->unit, 4);
     ir_begin_if(b, ir_less(nest_trips(&nest), enough));
-    map_inside(m, b, loop_clone(loop), true);
+    Mapper rare = *m;
+    rare.rare = rare.repeated = true;
+    map_inside(&rare, b, loop_clone(loop));
     ir_begin_else(b);
     map_launch(m, b, loop);
     ir_end(b);
@@ -110,11 +112,10 @@ static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   ir_end(b);
 }
 
-// A `fallback` is a version that is rarely taken, so its small loops are not worth the time to compile well.
-static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source, bool fallback) {
+static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   IrStmt *loop = prepare_loop(m, source);
   if (!loop) {
-    map_inside(m, b, source, fallback);
+    map_inside(m, b, source);
     return;
   }
   order_loops(loop);
@@ -125,12 +126,30 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source, bool fallbac
   if (!ir_is_bool(worth, false)) launch_loop(m, b, loop);
   if (undecided) ir_begin_else(b);
   if (!ir_is_bool(worth, true)) {
-    if (fallback)
+    if (m->rare)
       ir_append(b, loop_clone(loop));
     else
       vectorise(&(Vectoriser){.core = &m->target->host, .products = true}, b, loop_clone(loop));
   }
   if (undecided) ir_end(b);
+}
+
+// A loop that might launch must ask for its arrays again in every iteration. Where the sizes show beforehand
+// that nothing in it will be large, it runs a version that need not.
+static void map_host_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  Mapper inside = *m;
+  inside.repeated = true;
+  IrExpr *work = work_of_largest_inside(loop), *worth = work ? worth_kernel(m, work) : NULL;
+  if (!worth || worth->kind == EXPR_CONSTANT) {
+    map_inside(&inside, b, loop);
+    return;
+  }
+  ir_begin_if(b, worth);
+  map_inside(&inside, b, ir_clone(m->unit, ir_only(&loop), NULL).items[0]);
+  ir_begin_else(b);
+  inside.never_launch = true;
+  map_inside(&inside, b, loop);
+  ir_end(b);
 }
 
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
@@ -142,19 +161,20 @@ static void answer_slot(IrExpr **slot, bool written, void *mapper) {
   *slot = ir_rewrite_expr(*slot, answer_worth, mapper);
 }
 
-static void map_block(const Mapper *m, IrBuilder *b, IrBlock block, bool fallback) {
+static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
   EACH (item, block) {
     IrStmt *stmt = *item;
     b->span = stmt->span;
     b->origin = stmt->origin;
     ir_visit_slots(stmt, answer_slot, (void *)m);
     if (stmt->kind == STMT_IF && stmt->branch.condition->kind == EXPR_CONSTANT)
-      map_block(m, b, stmt->branch.condition->constant.u8 ? stmt->branch.then : stmt->branch.otherwise,
-                fallback);
+      map_block(m, b, stmt->branch.condition->constant.u8 ? stmt->branch.then : stmt->branch.otherwise);
     else if (is_launchable(stmt))
-      map_loop(m, b, stmt, fallback);
+      map_loop(m, b, stmt);
+    else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) && !m->repeated)
+      map_host_loop(m, b, stmt);
     else
-      map_inside(m, b, stmt, fallback);
+      map_inside(m, b, stmt);
   }
 }
 
@@ -167,7 +187,7 @@ void map_program(Unit *unit, IrFunction *entry, const Target *target) {
       IrBlock body = function->body;
       function->body = (IrBlock){0};
       IrBuilder b = ir_builder(unit, &function->body, NULL);
-      map_block(&(Mapper){unit, target, function->name}, &b, body, false);
+      map_block(&(Mapper){.unit = unit, .target = target, .function = function->name}, &b, body);
     }
     accurate_sums(unit, &function->body);
     if (!function->overlapping) prune(unit, &function->body);

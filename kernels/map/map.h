@@ -11,6 +11,9 @@ typedef struct {
   Unit *unit;
   const Target *target;
   const char *function; // names the kernels
+  bool never_launch;    // the loops are known to be small
+  bool repeated;        // they are inside a loop on the host
+  bool rare;            // this version is seldom taken, so its small loops are not worth compiling well
 } Mapper;
 
 static inline IrExpr *workers(Unit *unit) { return ir_op(unit, OP_WORKERS, DOALL_I64, 1, NULL); }
@@ -31,6 +34,8 @@ IrExpr *map_pieces(const Mapper *m);
 
 // work.c: a rough count of a loop's operations, as an f64 that can be evaluated before it.
 IrExpr *work_of_loop(IrStmt *loop);
+// The most work that any one parallel loop in a statement can have; NULL if data decides, or there is none.
+IrExpr *work_of_largest_inside(IrStmt *stmt);
 int work_of_op(const IrExpr *expr); // of its top operator alone
 
 // prepare.c: a copy of a parallel loop or a scan that can be the body of a kernel, or NULL. Its private

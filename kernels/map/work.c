@@ -67,3 +67,33 @@ IrExpr *work_of_loop(IrStmt *loop) {
   Region region = region_of(loop);
   return work_of_block(loop_unit(loop), &region, ir_only(&loop));
 }
+
+typedef struct {
+  Region region;
+  IrExpr *largest;
+  bool unknown;
+} Survey;
+
+static void survey_block(Survey *survey, IrBlock block, const Region *parallel) {
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    Region own;
+    const Region *inside = parallel;
+    if (!parallel && stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_IN_ORDER) {
+      own = region_of(stmt);
+      inside = &own;
+      IrExpr *work = work_of_block(loop_unit(stmt), &survey->region, ir_only(item));
+      survey->largest = survey->largest ? ir_max(survey->largest, work) : work;
+    }
+    if (inside && stmt->kind == STMT_FOR && region_bound(inside, loop_trips(stmt), true))
+      survey->unknown |= !region_bound(&survey->region, loop_trips(stmt), true);
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++) survey_block(survey, *child, inside);
+  }
+}
+
+IrExpr *work_of_largest_inside(IrStmt *stmt) {
+  Survey survey = {.region = region_of(stmt)};
+  survey_block(&survey, ir_only(&stmt), NULL);
+  return survey.unknown ? NULL : survey.largest;
+}

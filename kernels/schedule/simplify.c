@@ -7,6 +7,7 @@ enum { MOST_FACTS = 128, LARGEST_INLINED_INDEX = 24 };
 // An expression is known to equal a constant or a value.
 typedef struct {
   IrExpr *expr, *value;
+  bool stored; // it is a place, and this was written to it
 } Fact;
 typedef LIST(Fact) Facts;
 
@@ -18,16 +19,16 @@ typedef struct {
 
 static void simplify_block(Simplifier *s, IrBlock *block);
 
-static void learn(Simplifier *s, IrExpr *expr, IrExpr *value) {
+static void learn(Simplifier *s, Fact fact) {
   if (s->facts.count == MOST_FACTS)
     s->facts = (Facts){s->facts.items + 1, MOST_FACTS - 1, s->facts.capacity - 1};
-  PUSH(&s->unit->arena, s->facts, (Fact){expr, value});
+  PUSH(&s->unit->arena, s->facts, fact);
 }
 
-static IrExpr *recall(const Simplifier *s, IrExpr *expr) {
+static const Fact *recall(const Simplifier *s, IrExpr *expr) {
   for (int i = s->facts.count - 1; i >= 0; i--)
-    if (ir_equal(s->facts.items[i].expr, expr)) return s->facts.items[i].value;
-  return expr;
+    if (ir_equal(s->facts.items[i].expr, expr)) return &s->facts.items[i];
+  return NULL;
 }
 
 static void forget(Simplifier *s, const IrVar *var) {
@@ -52,7 +53,9 @@ static IrExpr *simplify_node(IrExpr *expr, void *context) {
   }
   if (ir_is_op(expr, OP_MAX) && is_size(expr->operands[0]) && ir_is_int(expr->operands[1], 0))
     return expr->operands[0];
-  return expr->kind == EXPR_CONSTANT ? expr : recall(s, linear_tidy(expr));
+  expr = linear_tidy(expr);
+  const Fact *fact = expr->kind == EXPR_CONSTANT ? NULL : recall(s, expr);
+  return fact ? fact->value : expr;
 }
 
 static IrExpr *simplify_place(Simplifier *s, IrExpr *place) {
@@ -77,16 +80,18 @@ static void simplify_let(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
     ir_map_set(&s->inlined, stmt->let.var, stmt->let.value);
     return;
   }
-  learn(s, stmt->let.value, stmt->let.var->ref);
+  learn(s, (Fact){stmt->let.value, stmt->let.var->ref, false});
   ir_append(b, stmt);
 }
 
 // The stored value gets a name, so that later loads can use it. Pruning undoes this where none does.
 static void simplify_store(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
-  IrExpr *place = stmt->store.place, *known = recall(s, place);
-  if (stmt->kind == STMT_UPDATE && known != place) {
+  IrExpr *place = stmt->store.place;
+  const Fact *known = recall(s, place);
+  // An update of a place that has only been read may be a step of a scan, and has to stay an update.
+  if (stmt->kind == STMT_UPDATE && known && known->stored) {
     stmt->kind = STMT_STORE;
-    stmt->store.value = ir_binary(stmt->store.op, known, stmt->store.value);
+    stmt->store.value = ir_binary(stmt->store.op, known->value, stmt->store.value);
   }
   if (stmt->kind == STMT_STORE && !worth_inlining(stmt->store.value)) {
     stmt->store.value = ir_let(b, place->var->name, stmt->store.value);
@@ -95,7 +100,7 @@ static void simplify_store(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
   forget(s, place->var);
   bool subscripts_load = false;
   for (int d = 0; d < place->count; d++) subscripts_load |= ir_mentions(place->operands[d], place->var);
-  if (stmt->kind == STMT_STORE && !subscripts_load) learn(s, place, stmt->store.value);
+  if (stmt->kind == STMT_STORE && !subscripts_load) learn(s, (Fact){place, stmt->store.value, true});
   ir_append(b, stmt);
 }
 
@@ -232,7 +237,7 @@ static void simplify_stmt(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
   case STMT_SCOPE: simplify_scope(s, b, stmt); break;
   case STMT_CHECK:
     if (ir_is_bool(stmt->check.condition, true)) break;
-    learn(s, stmt->check.condition, ir_bool(s->unit, true));
+    learn(s, (Fact){stmt->check.condition, ir_bool(s->unit, true), false});
     ir_append(b, stmt);
     break;
   default: forget_writes(s, stmt); ir_append(b, stmt);
