@@ -16,10 +16,12 @@ static bool command_check(const Options *options, doall_error *error) {
 
 static const Command commands[] = {
     {"run", "FILE [NAME=VALUE...]", "compile and run an entry point",
-     TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_JSON, command_run},
+     TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON, command_run},
     {"check", "FILE", "check a program's syntax, types and claims", TAKES_SOURCE, command_check},
+    {"explain", "FILE", "say which loops run in parallel, and why", TAKES_SOURCE | TAKES_MAPPING | TAKES_JSON,
+     command_explain},
     {"bench", "FILE [NAME=VALUE...]", "time an entry point",
-     TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_RUNS | TAKES_JSON, command_bench},
+     TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_RUNS | TAKES_JSON, command_bench},
     {"devices", "", "list the devices, marking the default", TAKES_JSON, command_devices},
 };
 

@@ -34,7 +34,7 @@ static const Option table[OPTION_COUNT] = {
                        "write a result to a .npy, .csv or .tsv file"},
     [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS,
                        "an index, gpu, cpu, part of a name, or interp"},
-    [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_ARGUMENTS,
+    [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_MAPPING,
                         "the style of kernel; even tiny loops become kernels"},
     [OPTION_THREADS] = {NULL, "--threads", "N", TAKES_ARGUMENTS, "use at most N threads of a CPU"},
     [OPTION_RUNS] = {NULL, "--runs", "N", TAKES_RUNS, "time N calls; by default half a second's worth"},

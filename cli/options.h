@@ -10,6 +10,7 @@ typedef enum {
   TAKES_ARGUMENTS = 2, // NAME=VALUE, and the options of running
   TAKES_RUNS = 4,
   TAKES_JSON = 8,
+  TAKES_MAPPING = 16,
 } Takes;
 
 typedef struct {

@@ -23,6 +23,7 @@ typedef struct {
   Text messages;
   int error_count;
   int variable_count; // numbers the IR's variables
+  int budgets_spent;  // how many questions isl has given up on
   bool strict_fp;
 } Unit;
 

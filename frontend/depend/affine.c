@@ -14,6 +14,7 @@ isl_ctx *affine_begin(Model *model) {
     isl_options_set_on_error(model->isl, ISL_ON_ERROR_CONTINUE);
     isl_ctx_set_max_operations(model->isl, BUDGET);
   }
+  model->unit->budgets_spent += isl_ctx_last_error(model->isl) == isl_error_quota;
   isl_ctx_reset_error(model->isl);
   isl_ctx_reset_operations(model->isl);
   return model->isl;

@@ -454,6 +454,7 @@ void model_release(Model *model) {
     isl_pw_aff_free((*term)->value);
     isl_set_free((*term)->truth);
   }
+  if (model->isl) model->unit->budgets_spent += isl_ctx_last_error(model->isl) == isl_error_quota;
   if (model->isl) isl_ctx_free(model->isl);
   arena_release(&model->arena);
 }

@@ -82,6 +82,7 @@ typedef struct {
   Span span; // of the range
   bool doall;
   IrVerdict verdict;
+  struct LoopRecord *record; // for the planner's decisions; NULL unless they are to be explained
 } IrSourceLoop;
 
 typedef enum {

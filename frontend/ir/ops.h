@@ -74,6 +74,8 @@ typedef enum {
   X(FMA, "fma", 3, FLOATS)                                                                                   \
   /* The planner's question: is this much work, an f64 count of simple operations, worth a kernel? */        \
   X(WORTH_KERNEL, "worth_kernel", 1, SPECIAL)                                                                \
+  /* And this one: does the device beat one core, if it has this many times as much to do, an f64? */        \
+  X(OUTRUNS, "outruns", 1, SPECIAL)                                                                          \
   /* The rest are made only by the mappings. */                                                              \
   X(QUOTIENT, "quotient", 2, INTEGERS)   /* of one that is not negative by one that is positive */           \
   X(REMAINDER, "remainder", 2, INTEGERS) /* likewise */                                                      \

@@ -49,7 +49,8 @@ static void lower_loop(Lowering *l, const Step *step) {
   IrStmt *scope = step->loop.breaks ? ir_begin_scope(&l->b) : NULL;
   IrStmt *loop = range_begin(l, range, counter, LOOP_IN_ORDER);
   loop->loop.source = NEW(l->arena, IrSourceLoop);
-  *loop->loop.source = (IrSourceLoop){range->variable->name, range->span, step->loop.doall, VERDICT_NONE};
+  *loop->loop.source =
+      (IrSourceLoop){.name = range->variable->name, .span = range->span, .doall = step->loop.doall};
   int outer = step->loop.doall ? enter_claim(l, step) : 0;
   lower_loop_body(l, step, scope);
   if (step->loop.doall) leave_claim(l, outer);

@@ -7,6 +7,7 @@
 #include "frontend/ir/verify.h"
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
+#include "kernels/explain/explain.h"
 #include "kernels/kernels.h"
 #include "runtime/error.h"
 
@@ -15,14 +16,15 @@
 #include <string.h>
 
 struct doall_module {
-  Unit unit;     // empty once compiled, unless the interpreter needs its IR
-  void *library; // the host code
+  doall_explanation explanation; // first, so that an explanation leads back to the module that holds it
+  Unit unit;                     // empty once compiled, unless the interpreter needs its IR
+  void *library;                 // the host code
   doall_function *function;
 };
 
 typedef struct {
   const doall_compile_options *options;
-  doall_context *context; // NULL when only checking
+  doall_context *context; // NULL when only checking or explaining
   doall_module *module;
   Unit *unit;
   IrProgram program;
@@ -124,9 +126,25 @@ static const doall_program *translate(const Compilation *compilation) {
   return NULL;
 }
 
+static bool check_only(Compilation *compilation) {
+  return !compilation->options->entry || choose_entry(compilation);
+}
+
+static bool explain(Compilation *compilation) {
+  if (!choose_entry(compilation)) return false;
+  Unit *unit = compilation->unit;
+  Explainer *explainer = explain_lowered(unit, compilation->entry);
+  depend_settle_claims(unit, compilation->entry, true);
+  schedule_program(unit, compilation->entry);
+  if (!finish_stage(compilation, "scheduled")) return false;
+  explain_scheduled(explainer);
+  Target target = machine_typical_target(compilation->options->mapping);
+  map_program(unit, compilation->entry, &target);
+  compilation->module->explanation = explain_mapped(explainer);
+  return finish_stage(compilation, "mapped");
+}
+
 static bool compile(Compilation *compilation) {
-  if (!check(compilation)) return false;
-  if (!compilation->context) return !compilation->options->entry || choose_entry(compilation);
   const doall_program *program = choose_entry(compilation) ? translate(compilation) : NULL;
   if (program)
     compilation->module->function = doall_function_create(compilation->context, program, compilation->error);
@@ -135,7 +153,7 @@ static bool compile(Compilation *compilation) {
 
 // The arena jumps back here when memory runs out.
 static bool compile_into(doall_module *module, doall_context *context, const doall_compile_options *options,
-                         doall_error *error) {
+                         bool (*goal)(Compilation *), doall_error *error) {
   jmp_buf exhausted;
   module->unit.arena.exhausted = &exhausted;
   module->unit.strict_fp = options->strict_fp;
@@ -145,27 +163,39 @@ static bool compile_into(doall_module *module, doall_context *context, const doa
   }
   Compilation compilation = {
       .options = options, .context = context, .module = module, .unit = &module->unit, .error = error};
-  bool compiled = compile(&compilation);
+  bool compiled = check(&compilation) && goal(&compilation);
   module->unit.arena.exhausted = NULL;
   return compiled;
 }
 
 bool doall_check(const doall_compile_options *options, doall_error *error) {
   doall_module module = {0};
-  bool accepted = compile_into(&module, NULL, options, error);
+  bool accepted = compile_into(&module, NULL, options, check_only, error);
   arena_release(&module.unit.arena);
   return accepted;
 }
 
+static doall_module *new_module(doall_context *context, const doall_compile_options *options,
+                                bool (*goal)(Compilation *), doall_error *error) {
+  doall_module *module = calloc(1, sizeof *module);
+  if (module && compile_into(module, context, options, goal, error)) return module;
+  if (!module) error_out_of_memory(error);
+  doall_module_release(module);
+  return NULL;
+}
+
+doall_explanation *doall_explain(const doall_compile_options *options, doall_error *error) {
+  return (doall_explanation *)new_module(NULL, options, explain, error);
+}
+
+void doall_explanation_release(doall_explanation *explanation) {
+  doall_module_release((doall_module *)explanation);
+}
+
 doall_module *doall_compile(doall_context *context, const doall_compile_options *options,
                             doall_error *error) {
-  doall_module *module = calloc(1, sizeof *module);
-  if (!module || !compile_into(module, context, options, error)) {
-    if (!module) error_out_of_memory(error);
-    doall_module_release(module);
-    return NULL;
-  }
-  if (module->library) arena_release(&module->unit.arena);
+  doall_module *module = new_module(context, options, compile, error);
+  if (module && module->library) arena_release(&module->unit.arena);
   return module;
 }
 

@@ -59,6 +59,14 @@ Target machine_target(const doall_device *device, doall_mapping mapping) {
   };
 }
 
+Target machine_typical_target(doall_mapping mapping) {
+  doall_device device = {.kind = mapping == DOALL_MAPPING_GPU ? DOALL_DEVICE_GPU : DOALL_DEVICE_CPU,
+                         .has_f64 = true,
+                         .group_limit = GPU_GROUP_LIMIT,
+                         .local_bytes = GPU_LOCAL_BYTES};
+  return machine_target(&device, mapping);
+}
+
 const char *machine_identity(Arena *arena) {
   static const char *const fields[] = {"model", "flags", "Features", "CPU ", "isa", "cpu\t"};
   enum { LONGEST = 8 * KIB };

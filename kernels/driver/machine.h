@@ -7,6 +7,8 @@
 #include "kernels/target.h"
 
 Target machine_target(const doall_device *device, doall_mapping mapping);
+// For when no device is at hand.
+Target machine_typical_target(doall_mapping mapping);
 // Text that differs between any two processors for which -march=native does.
 const char *machine_identity(Arena *arena);
 

@@ -212,6 +212,7 @@ static Code operation(Writer *w, IrExpr *expr) {
   switch (expr->op) {
   case OP_SELECT: return choice(w, x);
   case OP_CAST: return cast(w, type, x[0]);
+  case OP_OUTRUNS:
   case OP_WORTH_KERNEL: return (Code){"true", LEVEL_PRIMARY};
   case OP_WORKERS: return (Code){"run->call->workers", LEVEL_PRIMARY};
   case OP_GROUP_ID: return (Code){"(i64)get_group_id(0)", LEVEL_UNARY};

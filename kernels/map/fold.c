@@ -54,74 +54,6 @@ bool fold_find(const Nest *outer, Fold *fold) {
          split_before(&region, fold);
 }
 
-typedef struct {
-  IrVars accumulators;
-  IrVars unknown; // what depends on the running totals, or on memory that the scan writes
-  bool failed;
-} Slicing;
-
-static void taint(IrExpr **slot, bool written, void *context) {
-  Slicing *slicing = context;
-  if (written) {
-    for (int d = 0; d < (*slot)->count; d++) taint(&(*slot)->operands[d], false, context);
-    return;
-  }
-  EACH (var, slicing->unknown) slicing->failed |= ir_mentions(*slot, *var);
-}
-
-// Drops a statement from the first pass. Whatever it defines or writes is then unknown there.
-static void drop(Slicing *slicing, IrStmt *stmt) {
-  IrVars written = region_of(stmt).written;
-  EACH (var, written) {
-    slicing->failed |= ir_has_var(slicing->accumulators, *var);
-    ir_add_var(&slicing->unknown, *var);
-  }
-  if (stmt->kind == STMT_LET) ir_add_var(&slicing->unknown, stmt->let.var);
-  slicing->failed |= ir_escapes(ir_only(&stmt));
-}
-
-static bool uses_unknown(const Slicing *slicing, IrStmt *stmt) {
-  Slicing trial = {.unknown = slicing->unknown};
-  ir_visit_slots(stmt, taint, &trial);
-  if (stmt->kind != STMT_STORE && stmt->kind != STMT_UPDATE) return trial.failed;
-  IrVar *target = stmt->store.place->var;
-  return trial.failed || (ir_has_var(slicing->unknown, target) && !ir_has_var(slicing->accumulators, target));
-}
-
-static void slice_block(Slicing *slicing, IrBlock *block) {
-  int kept = 0;
-  EACH (item, *block) {
-    IrStmt *stmt = *item;
-    if (uses_unknown(slicing, stmt)) {
-      drop(slicing, stmt);
-      continue;
-    }
-    // In a loop, a statement can make unknown what an earlier one reads.
-    int known;
-    do {
-      known = slicing->unknown.count;
-      IrBlock *child;
-      for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++)
-        slice_block(slicing, child);
-    } while (known != slicing->unknown.count);
-    block->items[kept++] = stmt;
-  }
-  block->count = kept;
-}
-
-// A copy of a scan that only accumulates, or NULL if its terms need what it writes.
-static IrStmt *totals_only(IrStmt *scan) {
-  IrStmt *loop = loop_clone(scan);
-  Sharing sharing = sharing_of(loop);
-  Slicing slicing = {.unknown = region_of(loop).written};
-  EACH (accumulator, sharing.accumulators)
-    EACH (cell, accumulator->cells) ir_add_var(&slicing.accumulators, (*cell)->var);
-  slice_block(&slicing, &loop->loop.body);
-  prune(loop_unit(loop), &loop->loop.body);
-  loop->loop.mode = LOOP_PARALLEL;
-  return slicing.failed ? NULL : loop;
-}
-
 bool fold_can_split(const Fold *fold) {
   IrStmt *loop = fold->loop;
   Sharing sharing = sharing_of(loop);
@@ -133,7 +65,7 @@ bool fold_can_split(const Fold *fold) {
     EACH (accumulator, sharing.accumulators)
       if (!region_defines(&region, accumulator->cells.items[0]->var)) return false;
   }
-  return loop->loop.mode != LOOP_SCAN || totals_only(loop);
+  return loop->loop.mode != LOOP_SCAN || scan_totals(loop);
 }
 
 typedef struct {
@@ -214,7 +146,7 @@ void fold_split(const Mapper *m, IrBuilder *b, const Fold *fold) {
 
   begin_pass(&s, true);
   partials_start(&s.b, &s.partials, &s.renaming);
-  run_piece(&s, scans ? totals_only(loop) : loop);
+  run_piece(&s, scans ? scan_totals(loop) : loop);
   partials_save(&s.b, &s.partials, &s.renaming, s.where);
   end_pass(&s, b, true);
 

@@ -19,6 +19,14 @@ static IrExpr *worth_kernel(const Mapper *m, IrExpr *work) {
   return ir_less(ir_float(m->unit, DOALL_F64, launch_work[m->target->mapping]), work);
 }
 
+static IrExpr *outruns(const Mapper *m, IrExpr *handicap) {
+  const double cores_in_a_gpu = 256;
+  if (m->target->always_launch) return ir_bool(m->unit, true);
+  bool on_cpu = m->target->mapping == MAPPING_CPU;
+  return ir_less(handicap, on_cpu ? ir_cast(DOALL_F64, workers(m->unit))
+                                  : ir_float(m->unit, DOALL_F64, cores_in_a_gpu));
+}
+
 IrExpr *map_pieces(const Mapper *m) {
   return m->target->mapping == MAPPING_CPU ? ir_times(workers(m->unit), 8) : ir_int(m->unit, GPU_BUSY_ITEMS);
 }
@@ -153,6 +161,7 @@ static void map_host_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
 }
 
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
+  if (ir_is_op(expr, OP_OUTRUNS)) return outruns(mapper, expr->operands[0]);
   return ir_is_op(expr, OP_WORTH_KERNEL) ? worth_kernel(mapper, expr->operands[0]) : expr;
 }
 

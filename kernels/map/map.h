@@ -32,12 +32,6 @@ void map_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
 // How many independent pieces of work keep the device busy.
 IrExpr *map_pieces(const Mapper *m);
 
-// work.c: a rough count of a loop's operations, as an f64 that can be evaluated before it.
-IrExpr *work_of_loop(IrStmt *loop);
-// The most work that any one parallel loop in a statement can have; NULL if data decides, or there is none.
-IrExpr *work_of_largest_inside(IrStmt *stmt);
-int work_of_op(const IrExpr *expr); // of its top operator alone
-
 // prepare.c: a copy of a parallel loop or a scan that can be the body of a kernel, or NULL. Its private
 // arrays have extents that the host can compute.
 IrStmt *prepare_loop(const Mapper *m, IrStmt *loop);

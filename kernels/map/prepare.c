@@ -1,5 +1,6 @@
 // Takes out of a loop what a kernel cannot do: allocate, swap, sort, or start a combiner with no identity.
 #include "kernels/map/map.h"
+#include "kernels/schedule/record.h"
 #include "kernels/schedule/sort.h"
 
 // The largest private array that goes on the stack. A GPU has only registers for it.
@@ -71,19 +72,27 @@ static bool bound_arrays(const Mapper *m, const Region *region, IrBlock *block) 
 // A loop inside a kernel is never worth a kernel of its own.
 static IrExpr *decline_kernel(IrExpr *expr, void *context) {
   (void)context;
-  return ir_is_op(expr, OP_WORTH_KERNEL) ? ir_bool(expr->unit, false) : expr;
+  return ir_is_op(expr, OP_WORTH_KERNEL) || ir_is_op(expr, OP_OUTRUNS) ? ir_bool(expr->unit, false) : expr;
+}
+
+static IrStmt *refuse(const IrStmt *loop, const char *reason) {
+  if (record_of(loop)) record_of(loop)->unlaunched = reason;
+  return NULL;
 }
 
 IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
-  if (ir_contains(loop->loop.body, IR_KIND(STMT_CALL) | IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) ||
-      ir_escapes(loop->loop.body))
-    return NULL;
+  if (ir_contains(loop->loop.body, IR_KIND(STMT_CALL))) return refuse(loop, "it calls a recursive function");
+  if (ir_contains(loop->loop.body, IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) || ir_escapes(loop->loop.body))
+    return refuse(loop, "a claim inside it is checked in order");
   loop = loop_clone(loop);
   ir_rewrite_block(loop->loop.body, decline_kernel, NULL);
   expand_wholes(m->unit, &loop->loop.body);
   simplify(m->unit, &loop->loop.body);
   Region region = region_of(loop);
-  return !sharing_of(loop).tangled && bound_arrays(m, &region, &loop->loop.body) ? loop : NULL;
+  if (sharing_of(loop).tangled)
+    return refuse(loop, "it both accumulates into a variable and uses it in another way");
+  if (bound_arrays(m, &region, &loop->loop.body)) return loop;
+  return refuse(loop, "the size of an array inside it cannot be bounded before it starts");
 }
 
 // The tuple gets a flag that says whether it holds anything, and the empty tuple is the identity. Pieces of a

@@ -29,4 +29,13 @@ void fuse_loops(Unit *unit, IrFunction *function);
 // for those after. Variables that cross become arrays. False, with nothing appended, when one cannot.
 bool distribute(IrBuilder *b, IrStmt *loop, int index);
 
+// A rough count of a loop's operations, as an f64 that can be evaluated before it.
+IrExpr *work_of_loop(IrStmt *loop);
+// The most work that any one parallel loop in a statement can have; NULL if data decides, or there is none.
+IrExpr *work_of_largest_inside(IrStmt *stmt);
+int work_of_op(const IrExpr *expr); // of its top operator alone
+
+// A copy of a scan that only accumulates, or NULL if its terms need its totals or what it has written.
+IrStmt *scan_totals(IrStmt *scan);
+
 #endif

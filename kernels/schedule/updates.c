@@ -1,20 +1,15 @@
 // Which parallel loops share the locations that they update.
-#include "frontend/depend/depend.h"
+#include "frontend/depend/loops.h"
 #include "kernels/schedule/passes.h"
+#include "kernels/schedule/record.h"
 
 typedef struct {
   Unit *unit;
   IrFunction *function;
 } Settling;
 
-static bool rounds_as_written(const IrStmt *stmt) {
-  return stmt->kind == STMT_UPDATE && stmt->store.grouping == GROUPING_WRITTEN &&
-         doall_type_is_float(stmt->store.place->type) &&
-         (stmt->store.op == OP_ADD || stmt->store.op == OP_MUL);
-}
-
 static bool rounds_into_outer_cell(IrStmt *stmt, void *region) {
-  return rounds_as_written(stmt) && !stmt->store.place->count &&
+  return depend_rounds_as_written(stmt) && !stmt->store.place->count &&
          !region_defines(region, stmt->store.place->var);
 }
 
@@ -31,10 +26,12 @@ static bool settle_loop(IrStmt *loop, void *context) {
           dependence->to->kind != STMT_UPDATE)
         continue;
       loop->loop.colliding = true;
-      regroups |= rounds_as_written(dependence->from) || rounds_as_written(dependence->to);
+      regroups |= depend_rounds_as_written(dependence->from) || depend_rounds_as_written(dependence->to);
     }
   }
-  if (regroups && settling->unit->strict_fp) loop->loop.mode = LOOP_IN_ORDER;
+  if (!regroups || !settling->unit->strict_fp) return false;
+  loop->loop.mode = LOOP_IN_ORDER;
+  if (record_of(loop)) *record_of(loop) = (LoopRecord){.obstacle = OBSTACLE_STRICT_FP};
   return false;
 }
 

@@ -1,5 +1,5 @@
 // Estimates of work, in simple operations on one element.
-#include "kernels/map/map.h"
+#include "kernels/schedule/passes.h"
 
 // The guess for a loop whose length depends on data.
 enum { UNKNOWN_TRIPS = 32 };

@@ -1,0 +1,65 @@
+// What the compiler decides about each loop of an entry point. Link with the library doall.
+#ifndef DOALL_EXPLAIN_H
+#define DOALL_EXPLAIN_H
+
+#include "doall/compiler.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// A dependence of the program as it is written. Places are line numbers.
+typedef struct {
+  const char *kind; // "flow", "anti", "output" or, between statements, "control"
+  const char *on;   // a variable; NULL for "control"
+  int from, to;
+  // The rest are only for a dependence that a loop carries.
+  bool constant; // whether there is one `distance`, in iterations
+  int64_t distance;
+  bool circular;
+} doall_dependence;
+
+typedef struct {
+  const char *file, *variable;
+  int line;
+  bool parallel;       // some form of it runs every statement's iterations at the same time
+  bool partly;         // only some statements'
+  const char *verdict; // of a doall, "proved" or "checked"; otherwise NULL
+  const char *reason;  // why it stays in order or cannot be a kernel; otherwise NULL
+  const char *const *how, *const *kernels;
+  const doall_dependence *dependences;
+  int how_count, kernel_count, dependence_count;
+} doall_loop_report;
+
+typedef struct {
+  const char *file;
+  int line;
+  const doall_dependence *after; // on the earlier statements of its block
+  int after_count;
+} doall_statement_report;
+
+// A check that remains to be made at run time.
+typedef struct {
+  const char *file, *failure;
+  int line;
+  bool in_loop;
+} doall_check_report;
+
+typedef struct {
+  const char *listing; // the source, annotated with all of the following
+  const doall_loop_report *loops;
+  const doall_statement_report *statements;
+  const doall_check_report *checks;
+  int loop_count, statement_count, check_count;
+} doall_explanation;
+
+// Plans the entry point, and what it calls, for this machine's CPU, or for a typical GPU under that mapping.
+// It needs no device and no C compiler.
+doall_explanation *doall_explain(const doall_compile_options *options, doall_error *error);
+void doall_explanation_release(doall_explanation *explanation);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,69 @@
+// Gathers what the compiler decides as it compiles an entry point, and puts it into words.
+#ifndef DOALL_KERNELS_EXPLAIN_H
+#define DOALL_KERNELS_EXPLAIN_H
+
+#include "doall/explain.h"
+#include "kernels/schedule/record.h"
+
+typedef LIST(const char *) Words;
+
+// A dependence with the statements at its ends.
+typedef struct {
+  doall_dependence report;
+  Span from, to;
+  bool indirect; // a subscript at one end is not known until the program runs
+} Link;
+typedef LIST(Link) Links;
+
+// All the copies of one loop of the source.
+typedef struct {
+  LIST(IrSourceLoop *) copies;
+  Span span, statement;
+  LoopRecord record;
+  Links links;
+  Words kernels;
+  bool overlapping;    // some copy is in a function whose inout parameters may overlap
+  bool holds_parallel; // some loop inside it is parallel
+} ExplainedLoop;
+
+typedef struct {
+  Span span;
+  LIST(doall_dependence) after;
+} ExplainedStatement;
+
+typedef struct {
+  Span span;
+  const char *failure;
+  bool in_loop;
+} ExplainedCheck;
+
+typedef struct {
+  Unit *unit;
+  IrFunction *entry;
+  LIST(ExplainedLoop *) loops;
+  LIST(ExplainedStatement) statements;
+  LIST(ExplainedCheck) checks;
+} Explainer;
+
+// The steps, each named for the stage of the IR that it reads.
+Explainer *explain_lowered(Unit *unit, IrFunction *entry);
+void explain_scheduled(Explainer *explainer);
+// The result lives in the unit.
+doall_explanation explain_mapped(Explainer *explainer);
+
+// For the files of this folder.
+Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop);
+void explain_statements(Explainer *explainer, IrFunction *function);
+const char *explain_reason(Unit *unit, const ExplainedLoop *loop);
+const char *explain_listing(const Explainer *explainer);
+const char *explain_verdict(const ExplainedLoop *loop);
+const char *explain_method(Method method);
+
+static inline bool same_span(Span a, Span b) {
+  return a.source == b.source && a.start == b.start && a.end == b.end;
+}
+static inline bool span_contains(Span outer, Span inner) {
+  return outer.source == inner.source && outer.start <= inner.start && inner.end <= outer.end;
+}
+
+#endif

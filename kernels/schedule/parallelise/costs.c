@@ -1,0 +1,77 @@
+// What a parallel form costs beyond the loop as written, and the test that chooses between the two.
+#include "kernels/schedule/parallelise/planner.h"
+
+#include <math.h>
+
+// A form does `factor` times the work of the loop, after adding `operations` to each iteration. It must have
+// `launches` times the work that pays for one kernel.
+static const struct {
+  double operations, factor, launches;
+} costs[] = {
+    [COST_SCAN_OF_NEST] = {0, 1.5, 2}, [COST_SELECTION] = {3, 1, 1},
+    [COST_RECURRENCE] = {2, 2, 2},     [COST_PRIVATE_ARRAY] = {8, 1, 1},
+    [COST_COPY] = {0, 1, 2},           [COST_PASS] = {12, 1, 1.5},
+    [COST_EXPANSION] = {24, 1, 1},     [COST_SERIAL_PART] = {48, 1.25, 1},
+    [COST_WAVEFRONT] = {0, 1.25, 8},   [COST_INTERCHANGE] = {0, 32, 1},
+};
+
+static const double operations_per_copied_element = 24;
+
+// A device that outruns a core at this handicap is given fronts of small tiles.
+static const double wide_device = 128;
+
+enum {
+  SHORT_LOOP = 16, // a loop with no more iterations gives no parallelism to speak of
+  TILES_ALONG = 32,
+  SMALL_TILE = 4,
+  LEAST_TILE_ROWS = 32,
+  LEAST_TILE_COLUMNS = 128,
+};
+
+static IrExpr *real(Unit *unit, double value) { return ir_float(unit, DOALL_F64, value); }
+static IrExpr *scaled(IrExpr *work, double factor) {
+  return ir_binary(OP_MUL, work, real(work->unit, factor));
+}
+
+void plan_charge(Planner *p, Cost cost) { PUSH(&p->unit->arena, p->progress.costs, cost); }
+
+static bool is_long_and_parallel(IrStmt *stmt, void *context) {
+  (void)context;
+  int64_t trips;
+  return stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_IN_ORDER &&
+         !(loop_constant_trips(stmt, &trips) && trips <= SHORT_LOOP);
+}
+
+bool plan_has_parallelism(IrBlock block) { return ir_any_stmt(block, is_long_and_parallel, NULL); }
+
+IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
+  Unit *unit = p->unit;
+  double operations = 0, factor = 1, launches = 1;
+  EACH (cost, p->progress.costs) {
+    operations += costs[*cost].operations;
+    factor *= costs[*cost].factor;
+    launches *= costs[*cost].launches;
+  }
+  IrExpr *work = work_of_loop(loop), *trips = ir_cast(DOALL_F64, loop_trips(loop));
+  IrExpr *total = operations > 0 ? ir_binary(OP_ADD, work, scaled(trips, operations)) : work;
+  Region region = region_of(form);
+  EACH (elements, p->progress.copied) {
+    if (!region_invariant(&region, *elements)) return NULL;
+    total = ir_binary(OP_ADD, total, scaled(*elements, operations_per_copied_element));
+  }
+  IrExpr *handicap = total == work ? real(unit, factor) : scaled(ir_binary(OP_DIV, total, work), factor);
+  IrExpr *guard =
+      ir_and(ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / launches)), ir_unary(OP_OUTRUNS, handicap));
+  if (!plan_has_parallelism(loop->loop.body)) return guard;
+  // When one iteration is worth kernels of its own, only a request for kernels everywhere is a reason to look
+  // further.
+  IrExpr *inner_suffice = ir_unary(OP_WORTH_KERNEL, ir_binary(OP_DIV, work, trips));
+  return ir_and(guard, ir_or(ir_not(inner_suffice), ir_unary(OP_OUTRUNS, real(unit, INFINITY))));
+}
+
+IrExpr *plan_tile(IrExpr *length, bool innermost) {
+  Unit *unit = length->unit;
+  IrExpr *large =
+      at_least(ceiling_div_by(length, TILES_ALONG), innermost ? LEAST_TILE_COLUMNS : LEAST_TILE_ROWS);
+  return ir_select(ir_unary(OP_OUTRUNS, real(unit, wide_device)), ir_int(unit, SMALL_TILE), large);
+}

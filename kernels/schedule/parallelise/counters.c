@@ -1,0 +1,98 @@
+// Subscripts that follow a counter, as in a filter: `if c { kept[k] = x; k += 1 }`.
+//
+// If the counter only moves one way, each iteration owns the elements from where it finds the counter to
+// where it leaves it. The iterations are apart if, at one offset for all of them, every access stays within
+// those.
+#include "kernels/schedule/parallelise/planner.h"
+
+// Small steps and offsets cannot wrap in any run that ends.
+enum { LARGEST_STEP = 1 << 7, LARGEST_OFFSET = 1 << 20 };
+
+typedef struct {
+  IrVar *counter, *stand_in;
+  const IrVar *array;
+  int dimension;
+  int64_t direction;      // of the counter
+  int64_t factor;         // of the counter in every subscript
+  IrExpr *base;           // the rest of the first subscript
+  int64_t above, at_most; // the offset must lie between these
+  int64_t before, after;  // how far the counter is sure to move on each side of the present statement
+  bool failed;
+} Following;
+
+static int64_t step_of(const Following *f, const IrStmt *stmt) {
+  int64_t step;
+  bool counts = stmt->kind == STMT_UPDATE && stmt->store.place->var == f->counter && stmt->store.op == OP_ADD;
+  return counts && ir_as_int(stmt->store.value, &step) && step >= -LARGEST_STEP && step <= LARGEST_STEP
+             ? step * f->direction
+             : 0;
+}
+
+static bool follow_access(IrExpr *expr, void *context) {
+  Following *f = context;
+  if (expr->kind != EXPR_LOAD || expr->var != f->array) return false;
+  int64_t factor, offset;
+  IrExpr *rest, *subscript = ir_substitute(expr->operands[f->dimension], f->counter, f->stand_in->ref);
+  if (!linear_split(subscript, f->stand_in, &factor, &rest) || factor < -LARGEST_STEP ||
+      factor > LARGEST_STEP)
+    return true;
+  if (!f->base) {
+    f->base = rest;
+    f->factor = factor;
+  }
+  IrExpr *gap =
+      ir_equal(rest, f->base) ? ir_int(expr->unit, 0) : linear_tidy(ir_binary(OP_SUB, rest, f->base));
+  if (factor != f->factor || !ir_as_int(gap, &offset) || offset < -LARGEST_OFFSET || offset > LARGEST_OFFSET)
+    return true;
+  if (factor * f->direction < 0) offset = -offset;
+  int64_t scale = factor < 0 ? -factor : factor;
+  if (offset - scale * f->after > f->above) f->above = offset - scale * f->after;
+  if (offset + scale * f->before < f->at_most) f->at_most = offset + scale * f->before;
+  return false;
+}
+
+static void follow_slot(IrExpr **slot, bool written, void *context) {
+  (void)written;
+  Following *f = context;
+  f->failed |= ir_any_expr(*slot, follow_access, f);
+}
+
+static void follow_block(Following *f, IrBlock block, int64_t before, int64_t after) {
+  bool jumps = ir_escapes(block);
+  EACH (stmt, block) after += jumps ? 0 : step_of(f, *stmt);
+  EACH (stmt, block) {
+    after -= jumps ? 0 : step_of(f, *stmt);
+    f->before = before;
+    f->after = after;
+    ir_visit_slots(*stmt, follow_slot, f);
+    for (int c = 0; ir_child(*stmt, c); c++) follow_block(f, *ir_child(*stmt, c), before, after);
+    before += step_of(f, *stmt);
+  }
+}
+
+static bool moves_one_way(const Following *f, IrBlock body) {
+  IrBlock writes = writes_of(body, f->counter);
+  EACH (write, writes)
+    if (step_of(f, *write) <= 0) return false;
+  return true;
+}
+
+bool counter_separates(IrStmt *loop, const IrVar *array) {
+  IrBlock body = loop->loop.body;
+  Region region = region_of(loop);
+  if (used_whole(body, array)) return false;
+  EACH (counter, region.written)
+    for (int way = 0; way < 2 * array->rank && !(*counter)->rank && (*counter)->type == DOALL_I64; way++) {
+      Following f = {.counter = *counter,
+                     .stand_in = ir_new_value(loop_unit(loop), "counter", DOALL_I64, 1),
+                     .array = array,
+                     .dimension = way / 2,
+                     .direction = way % 2 ? -1 : 1,
+                     .above = INT64_MIN,
+                     .at_most = INT64_MAX};
+      if (!moves_one_way(&f, body)) continue;
+      follow_block(&f, body, 0, 0);
+      if (!f.failed && f.base && region_invariant(&region, f.base) && f.above < f.at_most) return true;
+    }
+  return false;
+}

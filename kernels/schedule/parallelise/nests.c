@@ -1,0 +1,129 @@
+// Changes the order of the iterations of two loops, one inside the other.
+//
+// A wavefront shears the inner loop until no dependence goes back along it, and cuts the plane into tiles. A
+// tile then needs only those above it and to its left, so the tiles of an anti-diagonal are independent:
+//
+//   for front { for row of tiles (parallel) { for i in the tile { for j in the tile { ... } } } }
+#include "kernels/schedule/parallelise/planner.h"
+
+enum { STEEPEST_SKEW = 8 };
+
+static bool combines_outside(IrStmt *stmt, void *region) {
+  if (stmt->kind != STMT_COMBINE) return false;
+  EACH (cell, stmt->combine.cells)
+    if (!region_defines(region, (*cell)->var)) return true;
+  return false;
+}
+
+// The loop that ends the body, if what comes before it can be repeated at any time; otherwise NULL.
+static IrStmt *inner_loop(IrStmt *loop) {
+  IrBlock body = loop->loop.body;
+  if (!body.count || body.items[body.count - 1]->kind != STMT_FOR) return NULL;
+  IrBlock prefix = block_part(body, 0, body.count - 1);
+  Region region = region_of(loop);
+  IrEffects effects = ir_effects(loop_unit(loop), prefix);
+  EACH (var, effects.read)
+    if (ir_has_var(region.written, *var)) return NULL;
+  bool idle = !effects.written.count &&
+              !ir_contains(prefix, ~(IR_KIND(STMT_LET) | IR_KIND(STMT_CHECK) | IR_KIND(STMT_IF)));
+  return idle && !ir_any_stmt(body, combines_outside, &region) ? body.items[body.count - 1] : NULL;
+}
+
+// The sheared plane: row r is the iteration low + r, and its column c is the inner iteration first + c - skew
+// * r.
+typedef struct {
+  IrStmt *outer, *inner;
+  int skew;
+  IrExpr *first, *rows;
+  IrExpr *tile_rows, *tile_columns;
+} Plane;
+
+static void append_tile(IrBuilder *b, const Plane *plane, IrExpr *down, IrExpr *across) {
+  IrBlock body = plane->outer->loop.body;
+  IrExpr *top = ir_mul(down, plane->tile_rows), *zero = ir_int(b->unit, 0);
+  IrExpr *height = ir_min(plane->tile_rows, ir_sub(plane->rows, top));
+  IrExpr *row = ir_add(top, ir_begin_for(b, "row", zero, height, LOOP_IN_ORDER)->loop.var->ref);
+  IrRenaming renaming = {0};
+  ir_rename_value(&renaming, plane->outer->loop.var,
+                  ir_let(b, plane->outer->loop.var->name, ir_add(plane->outer->loop.low, row)));
+  ir_append_all(b, ir_clone(b->unit, block_part(body, 0, body.count - 1), &renaming));
+  IrExpr *left =
+      ir_add(plane->first, ir_sub(ir_mul(across, plane->tile_columns), ir_times(row, plane->skew)));
+  IrExpr *from = ir_let(b, "from", ir_max(ir_renamed(&renaming, plane->inner->loop.low), left));
+  IrExpr *to = ir_min(ir_renamed(&renaming, plane->inner->loop.high), ir_add(left, plane->tile_columns));
+  // The minimum changes nothing, but shows the mappings how much work a tile is.
+  IrExpr *width = ir_min(plane->tile_columns, ir_sub(ir_max(to, from), from));
+  IrExpr *column = ir_begin_for(b, "column", zero, width, LOOP_IN_ORDER)->loop.var->ref;
+  ir_rename_value(&renaming, plane->inner->loop.var,
+                  ir_let(b, plane->inner->loop.var->name, ir_add(from, column)));
+  ir_append_all(b, ir_clone(b->unit, plane->inner->loop.body, &renaming));
+  ir_end(b);
+  ir_end(b);
+}
+
+static void append_fronts(IrBuilder *b, Plane *plane, IrExpr *first, IrExpr *end) {
+  plane->first = ir_let(b, "first", first);
+  plane->rows = ir_let(b, "rows", loop_trips(plane->outer));
+  IrExpr *span = ir_sub(ir_max(end, plane->first), plane->first);
+  IrExpr *columns = ir_let(b, "columns", at_least(ir_add(span, ir_times(plane->rows, plane->skew)), 1));
+  plane->tile_rows = ir_let(b, "tile_rows", plan_tile(plane->rows, false));
+  plane->tile_columns = ir_let(b, "tile_columns", plan_tile(columns, true));
+  IrExpr *down = ir_let(b, "tiles_down", ceiling_div(plane->rows, plane->tile_rows));
+  IrExpr *across = ir_let(b, "tiles_across", ceiling_div(columns, plane->tile_columns));
+  IrExpr *front =
+      ir_begin_for(b, "front", ir_int(b->unit, 0), ir_plus(ir_add(down, across), -1), LOOP_IN_ORDER)
+          ->loop.var->ref;
+  IrExpr *next = ir_plus(front, 1);
+  IrStmt *tiles = loop_begin_like(b, plane->inner, at_least(ir_sub(next, across), 0), ir_min(next, down));
+  tiles->loop.mode = LOOP_PARALLEL;
+  tiles->loop.var->name = "tile";
+  append_tile(b, plane, tiles->loop.var->ref, ir_sub(front, tiles->loop.var->ref));
+}
+
+bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
+  (void)allowed;
+  IrBlock body = loop->loop.body;
+  if (!body.count || body.items[body.count - 1]->kind != STMT_FOR) return false;
+  free_cells(p, body.items[body.count - 1]);
+  simplify(p->unit, &loop->loop.body);
+  Plane plane = {.inner = inner_loop(loop)};
+  int64_t trips;
+  if (!plane.inner || (loop_constant_trips(plane.inner, &trips) && trips <= STEEPEST_SKEW)) return false;
+  Region region = region_of(loop);
+  IrExpr *first = region_bound(&region, plane.inner->loop.low, false),
+         *end = region_bound(&region, plane.inner->loop.high, true);
+  plane.skew = first && end ? depend_least_skew(p->unit, p->function, loop, STEEPEST_SKEW) : -1;
+  if (plane.skew < 0) return false;
+  plan_note(p, loop, METHOD_WAVEFRONT, NULL);
+  plan_note(p, plane.inner, METHOD_WAVEFRONT, NULL);
+  plan_charge(p, COST_WAVEFRONT);
+  p->progress.reach = REACH_INNER_LOOP;
+  IrBuilder b = plan_replace(p->unit, loop, &plane.outer);
+  ir_begin_if(&b, ir_less(plane.outer->loop.low, plane.outer->loop.high));
+  append_fronts(&b, &plane, first, end);
+  return true;
+}
+
+// Moves a parallel loop outside one that is in order, so that the nest is one kernel and not one for each
+// iteration.
+bool remedy_interchange(Planner *p, IrStmt *loop, unsigned allowed) {
+  IrStmt *inner = p->enclosed ? NULL : inner_loop(loop);
+  Region region = region_of(loop);
+  if (!inner || !is_parallel(inner) ||
+      ir_contains(block_part(loop->loop.body, 0, loop->loop.body.count - 1), IR_KIND(STMT_CHECK)) ||
+      !region_invariant(&region, inner->loop.low) || !region_invariant(&region, inner->loop.high))
+    return false;
+  IrBuilder b = plan_replace(p->unit, loop, &loop);
+  IrBuilder sunk = ir_builder(p->unit, &loop->loop.body, loop);
+  loop->loop.body.count--;
+  ir_append_all(&sunk, inner->loop.body);
+  inner->loop.body = (IrBlock){0};
+  PUSH(&p->unit->arena, inner->loop.body, loop);
+  ir_append(&b, inner);
+  if (plan_blockers(p, inner).count) return false;
+  plan_note(p, inner, METHOD_INTERCHANGE, NULL);
+  plan_note(p, loop, METHOD_INTERCHANGE, NULL);
+  if (!plan_attempt(p, loop, remedy_interchange, allowed)) plan_charge(p, COST_INTERCHANGE);
+  p->progress.reach = REACH_INNER_LOOP;
+  return true;
+}

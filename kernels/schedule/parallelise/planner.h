@@ -1,0 +1,140 @@
+// What the parts of the loop paralleliser share.
+//
+// A *remedy* rewrites a loop where it stands in its function, so that isl sees it with everything around it,
+// and says whether that made it parallel. It works on a copy, and plan_attempt puts the loop back if it
+// fails.
+#ifndef DOALL_PLANNER_H
+#define DOALL_PLANNER_H
+
+#include "frontend/depend/loops.h"
+#include "kernels/schedule/passes.h"
+#include "kernels/schedule/record.h"
+
+// In the order in which they are tried. Each may be followed by those after it.
+typedef enum {
+  REMEDY_SCAN = 1 << 0, // and the other accumulations that cost more than the loop as written
+  REMEDY_ALIGN = 1 << 1,
+  REMEDY_ELEMENTS = 1 << 2,
+  REMEDY_RENAME = 1 << 3,
+  REMEDY_SPLIT = 1 << 4,
+  REMEDY_COPY = 1 << 5,
+  REMEDY_DISTRIBUTE = 1 << 6,
+  REMEDY_VERSION = 1 << 7,
+  REMEDY_WAVEFRONT = 1 << 8,
+  REMEDY_INTERCHANGE = 1 << 9,
+  REMEDY_PARTLY = 1 << 10,
+  WHOLLY = REMEDY_WAVEFRONT - 1, // those that leave nothing in order
+} Remedies;
+
+typedef enum {
+  COST_SCAN_OF_NEST,
+  COST_SELECTION,
+  COST_RECURRENCE,
+  COST_PRIVATE_ARRAY,
+  COST_COPY,
+  COST_PASS,
+  COST_EXPANSION,
+  COST_SERIAL_PART,
+  COST_WAVEFRONT,
+  COST_INTERCHANGE,
+} Cost;
+
+typedef enum { REACH_WHOLLY, REACH_PARTLY, REACH_INNER_LOOP } Reach;
+
+typedef struct {
+  IrSourceLoop *source;
+  Step step;
+} Note;
+
+// What the attempts so far have done to one loop.
+typedef struct {
+  Reach reach;
+  LIST(Note) notes;
+  LIST(Cost) costs;
+  IrExprs copied; // f64 counts of the elements of temporary arrays
+} Progress;
+
+typedef struct {
+  Unit *unit;
+  IrFunction *function;
+  bool enclosed; // whether a loop around this one is parallel
+  bool freed;    // whether some subscript may have become affine, so that its check can go
+  Progress progress;
+  IrVars blockers; // of the loop before any remedy
+} Planner;
+
+typedef bool Remedy(Planner *p, IrStmt *loop, unsigned allowed);
+
+// solve.c
+bool plan_attempt(Planner *p, IrStmt *loop, Remedy *remedy, unsigned allowed);
+Remedy plan_solve;  // tries each remedy that is allowed
+Remedy plan_finish; // turns the cells into accumulators, and marks the loop
+// As plan_finish, for a loop that is known to carry nothing through arrays.
+Remedy plan_finish_trusting;
+void plan_note(Planner *p, const IrStmt *loop, Method method, const IrVar *var);
+// Whether all the cells of a combine are outside a loop. Otherwise it belongs to a loop inside that one.
+bool plan_shares_tuple(IrStmt *loop, const IrStmt *combine);
+// Whether a dependence that a loop carries keeps its iterations in order.
+bool plan_binds(const Planner *p, IrStmt *loop, const Dependence *dependence);
+// The cells and arrays that such dependences go through.
+IrVars plan_blockers(Planner *p, IrStmt *loop);
+// Empties a statement, for the builder to fill. What it was is moved to `*moved`.
+IrBuilder plan_replace(Unit *unit, IrStmt *stmt, IrStmt **moved);
+// Puts statements around a loop, and returns where the loop is now.
+IrStmt *plan_surround(IrStmt *loop, IrBlock before, IrBlock after);
+
+// costs.c
+void plan_charge(Planner *p, Cost cost);
+// The test that chooses a costly parallel form over `loop`; NULL if it cannot be made before `form`.
+IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form);
+// The side of a wavefront's tiles, along a loop of some length.
+IrExpr *plan_tile(IrExpr *length, bool innermost);
+// Whether a block holds a parallel loop that may be long enough to fill a device.
+bool plan_has_parallelism(IrBlock block);
+
+// liveness.c
+typedef enum { USE_MAYBE_NONE, USE_READ, USE_OVERWRITE } FirstUse;
+FirstUse first_use(IrBlock block, const IrVar *var);
+// Whether anything can see what a statement leaves in a variable.
+bool live_after(IrFunction *function, IrStmt *stmt, const IrVar *var);
+
+// normalise.c: writes each assignment to one of `cells` in terms of that cell, and as an update if it is one.
+void normalise_cells(IrStmt *loop, IrVars cells);
+IrBlock writes_of(IrBlock block, const IrVar *var);
+bool is_read(IrBlock block, const IrVar *var); // other than by its own accumulations
+// Replaces the loads of a cell, but not the places that are written.
+void replace_reads(IrBlock block, const IrVar *cell, IrExpr *value);
+bool loads_array(IrExpr *expr);
+// Forgets that arithmetic cannot wrap, so that it can be evaluated where it was not before.
+IrExpr *with_wrapping(IrExpr *expr);
+// Gives each iteration a cell of its own in place of `cell`, and returns it. `start` may be NULL.
+IrExpr *privatise_cell(IrStmt *loop, IrVar *cell, IrExpr *start);
+
+// induction.c: removes the cells that need no accumulation, and returns where the loop is now.
+IrStmt *free_cells(Planner *p, IrStmt *loop);
+
+// accumulate.c: rewrites a loop so that it accumulates into the `cells`, and returns where it is now. Those
+// that it cannot do this for stay in the list.
+IrStmt *accumulate_cells(Planner *p, IrStmt *loop, IrVars *cells, bool scans);
+IrStmt *combine_begin(IrBuilder *b, IrExprs cells, IrExprs values); // for the caller to give results to
+// Counts the iterations from 0.
+static inline IrExpr *iterations_before(const IrStmt *loop) {
+  return ir_binary(OP_SUB, loop->loop.var->ref, loop->loop.low);
+}
+
+// extreme.c
+// Turns each `if x < a[k] { a[k] = x }` on integers into an update.
+void normalise_extremes(IrStmt *loop);
+// Turns each `if x > best { best = x; ... }` into a combine. The cells that it needs are made in `before`.
+void combine_extremes(Planner *p, IrStmt *loop, IrBuilder *before, IrVars cells);
+
+// counters.c: whether a counter that only moves one way gives each iteration its own part of an array.
+bool counter_separates(IrStmt *loop, const IrVar *array);
+
+Remedy remedy_elements;                                // elements.c
+Remedy remedy_rename, remedy_copy;                     // arrays.c
+Remedy remedy_split, remedy_version;                   // pieces.c
+Remedy remedy_align, remedy_distribute, remedy_partly; // components.c
+Remedy remedy_wavefront, remedy_interchange;           // nests.c
+
+#endif
