@@ -232,6 +232,14 @@ isl_set *affine_drop_varying(isl_set *set, int depth) {
   return set;
 }
 
+isl_set *affine_bind(Model *model, isl_set *set, Term *symbol) {
+  isl_id *id = affine_id(model, symbol);
+  int position = isl_set_find_dim_by_id(set, isl_dim_param, id);
+  isl_id_free(id);
+  return position < 0 ? isl_set_free(set)
+                      : isl_set_move_dims(set, isl_dim_set, 0, isl_dim_param, (unsigned)position, 1);
+}
+
 bool affine_is_empty(isl_set *set) {
   bool empty = isl_set_is_empty(set) == isl_bool_true;
   isl_set_free(set);

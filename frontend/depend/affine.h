@@ -30,6 +30,8 @@ isl_set *affine_narrow(Model *model, isl_set *set, const Fact *facts, const Fact
 isl_set *affine_context(Model *model, const Point *point, isl_set *kept);
 // Projects out the parameters that vary in more than `depth` loops.
 isl_set *affine_drop_varying(isl_set *set, int depth);
+// Turns a symbol, which must be among the parameters, into the first dimension.
+isl_set *affine_bind(Model *model, isl_set *set, Term *symbol);
 // False unless the set is known to be empty.
 bool affine_is_empty(isl_set *set);
 // Whether a condition is known to hold. This starts a question only if it must.

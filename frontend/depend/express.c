@@ -11,21 +11,27 @@ static bool is_current(const Name *name, const Point *point) {
   return name->from < point->time && point->time <= *name->until;
 }
 
+// What is added comes first, then what is subtracted, then the offset, unless nothing else is added.
 static IrExpr *express_sum(Model *model, const Point *point, const Term *term) {
   IrExpr *total = NULL;
+  int64_t offset = term->offset;
   for (int subtracting = 0; subtracting < 2; subtracting++) {
-    if (subtracting && !total) total = ir_number(model->unit, term->type, term->offset);
+    if (subtracting && !total) {
+      total = ir_number(model->unit, term->type, offset);
+      offset = 0;
+    }
     for (int i = 0; i < term->count; i++) {
       int64_t factor = term->factors[i];
       if ((factor < 0) != subtracting) continue;
       IrExpr *part = express_term(model, point, term->operands[i]);
       if (!part) return NULL;
-      part = ir_binary(OP_MUL, part, ir_number(model->unit, term->type, subtracting ? -factor : factor));
-      total = total ? ir_binary(subtracting ? OP_SUB : OP_ADD, total, part)
-                    : ir_binary(OP_ADD, part, ir_number(model->unit, term->type, term->offset));
+      part = ir_binary(OP_MUL, ir_number(model->unit, term->type, subtracting ? -factor : factor), part);
+      total = total ? ir_binary(subtracting ? OP_SUB : OP_ADD, total, part) : part;
     }
   }
-  return total;
+  bool lowers = offset < 0 && offset != INT64_MIN;
+  return ir_binary(lowers ? OP_SUB : OP_ADD, total,
+                   ir_number(model->unit, term->type, lowers ? -offset : offset));
 }
 
 // An element can be loaded early if the array has the same contents there, and the subscripts are in bounds.
@@ -66,7 +72,25 @@ typedef struct {
 
 static bool fits(Bounded value) { return value.term && range_within(value.range, range_of_type(DOALL_I64)); }
 
+// Compares two sums of which one might wrap, as in k + 2 <= n, by leaving the large value alone: k <= n - 2.
+static Term *compare_rearranged(IrOp op, Bounded a, Bounded b) {
+  Term *gap = term_add_multiple(a.term, -1, b.term);
+  if (gap->kind != TERM_SUM || gap->symbol ||
+      !range_within(gap->unwrapped, range_of_op(OP_SUB, a.range, b.range)))
+    return NULL;
+  for (int i = 0; i < gap->count; i++) {
+    int64_t factor = gap->factors[i];
+    if (factor != 1 && factor != -1) continue;
+    Term *atom = gap->operands[i], *rest = term_add_multiple(atom, -factor, gap);
+    if (rest->kind == TERM_SUM && (rest->symbol || term_wraps(rest))) continue;
+    return factor > 0 ? term_binary(op, atom, rest) : term_binary(op, rest, atom);
+  }
+  return NULL;
+}
+
 static Bounded combine(IrOp op, Bounded a, Bounded b) {
+  if (a.term && b.term && ir_op_rule(op) == RULE_COMPARE && (!fits(a) || !fits(b)))
+    return (Bounded){compare_rearranged(op, a, b), {0, 1}};
   bool modular = op == OP_ADD || op == OP_SUB || op == OP_MUL;
   if (!a.term || !b.term || (!modular && (!fits(a) || !fits(b)))) return (Bounded){0};
   Term *term = term_binary(op, a.term, b.term);

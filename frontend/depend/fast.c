@@ -26,32 +26,35 @@ typedef struct {
   LIST(Version) versions;
 } Planning;
 
-// Whether a clash depends only on loop variables and on what can be computed before the nest.
-static bool host_can_decide(const Point *nest, const Clash *clash) {
-  if (!clash->pairs || !clash->from->exact || !clash->to->exact) return false;
-  if (clash->from->access->var != clash->to->access->var) return false;
-  isl_set *parameters = isl_map_params(isl_map_copy(clash->pairs));
-  bool known = true;
-  for (int i = 0; i < isl_set_dim(parameters, isl_dim_param); i++) {
-    Term *symbol = affine_parameter(parameters, i);
-    known &= symbol->kind == TERM_COUNTER || symbol->depth <= nest->depth;
+static bool is_known_before(Model *model, const Point *nest, const Term *term) {
+  EACH (symbol, term->symbols) {
+    bool ranges = (*symbol)->kind == TERM_COUNTER || (*symbol)->kind == TERM_POSITION;
+    if (!ranges && !express_term(model, nest, *symbol)) return false;
   }
-  isl_set_free(parameters);
-  return known;
+  return true;
 }
 
-// A subscript such as i * n + j is not exact, but its parts are.
-static bool host_can_decide_parts(const Clash *clash) {
-  return clash->pairs && clash->from->parts && clash->to->parts && clash->from->parts->linear &&
-         clash->to->parts->linear;
+// Whether what an access touches depends only on loop variables and on what can be computed before the nest.
+static bool host_can_follow(Model *model, const Point *nest, const Touch *touch) {
+  const Access *access = touch->access;
+  if (touch->parts && touch->parts->linear) return true;
+  for (int d = 0; d < access->var->rank; d++)
+    if (!is_known_before(model, nest, access->subscripts[d])) return false;
+  for (const Fact *fact = access->facts; fact != nest->facts; fact = fact->earlier)
+    if (fact->kind != FACT_CHECK && !is_known_before(model, nest, fact->condition)) return false;
+  return true;
+}
+
+static bool host_can_decide(Model *model, const Point *nest, const Clash *clash) {
+  return clash->pairs && clash->from->access->var == clash->to->access->var &&
+         host_can_follow(model, nest, clash->from) && host_can_follow(model, nest, clash->to);
 }
 
 // A test that rules out the clashes of a claim on one variable, or NULL.
 static Term *host_test(Model *model, const Point *nest, const Verdict *verdict, const IrVar *var) {
-  affine_begin(model);
   EACH (clash, verdict->clashes)
-    if (clash->from->access->var == var && !host_can_decide(nest, clash) && !host_can_decide_parts(clash))
-      return NULL;
+    if (clash->from->access->var == var && !host_can_decide(model, nest, clash)) return NULL;
+  affine_begin(model);
   isl_set *danger = affine_truth(model, term_bool(&model->terms, false));
   EACH (clash, verdict->clashes)
     if (clash->from->access->var == var)
@@ -135,7 +138,7 @@ static bool plan_nest(Planning *planning, Point *nest) {
 static void plan_par(Planning *planning, const Verdict *verdict) {
   Model *model = planning->model;
   const Point *par = verdict->region.point;
-int planned = planning->versions.count;
+  int planned = planning->versions.count;
   Term *on_host = term_bool(&model->terms, true);
   IrVars vars = clashing_variables(verdict);
   EACH (var, vars) {

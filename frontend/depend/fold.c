@@ -64,8 +64,9 @@ static Range difference(Term *a, Term *b) {
   if (a->type == DOALL_I64 && !term_wraps(a) && !term_wraps(b)) {
     Wide offset = (Wide)term_as_sum(&a).offset - term_as_sum(&b).offset;
     Term *between = term_add_multiple(a, -1, b);
-    if (!term_is_op(between, OP_ADD) && offset == term_as_sum(&between).offset && !between->symbol)
-      return between->unwrapped;
+    bool exact = between->kind == TERM_SUM ? !between->symbol : !term_is_op(between, OP_ADD);
+    if (exact && offset == term_as_sum(&between).offset)
+      return between->kind == TERM_SUM ? between->unwrapped : between->range;
   }
   return range_of_op(OP_SUB, a->range, b->range);
 }

@@ -31,8 +31,9 @@ typedef struct {
   } * exits;
 } Hoisting;
 
-static bool prints(IrStmt *stmt, void *unit) {
-  if (stmt->kind != STMT_CALL) return stmt->kind == STMT_PRINT;
+// A loop whose claim is tracked is slow anyway, so its checks stay where they are.
+static bool holds_checks_back(IrStmt *stmt, void *unit) {
+  if (stmt->kind != STMT_CALL) return stmt->kind == STMT_PRINT || stmt->kind == STMT_CLAIM;
   IrFunctions called = ir_reachable(unit, stmt->call.function);
   EACH (function, called)
     if (ir_contains((*function)->body, IR_KIND(STMT_PRINT))) return true;
@@ -43,7 +44,7 @@ static bool lets_checks_out(Hoisting *hoisting, const Point *loop) {
   struct Exit *state = &hoisting->exits[loop->time];
   if (!state->known)
     state->open = loop->stmt->kind == STMT_FOR && !loop->exits &&
-                  !ir_any_stmt(loop->stmt->loop.body, prints, hoisting->model->unit);
+                  !ir_any_stmt(loop->stmt->loop.body, holds_checks_back, hoisting->model->unit);
   state->known = true;
   return state->open;
 }
@@ -121,7 +122,7 @@ static bool lift_by_isl(Model *model, const Point *loop, Probe probe, Probes *li
   isl_set *failing =
       isl_set_from_params(isl_set_universe(isl_space_add_param_id(space, affine_id(model, counter))));
   for (int i = 0; i < 4; i++) failing = isl_set_intersect_params(failing, affine_truth(model, parts[i]));
-  failing = isl_set_move_dims(affine_narrow(model, failing, NULL, NULL), isl_dim_set, 0, isl_dim_param, 0, 1);
+  failing = affine_bind(model, affine_narrow(model, failing, NULL, NULL), counter);
   isl_set *context = isl_set_from_basic_set(isl_set_simple_hull(affine_context(model, loop, failing)));
   failing = isl_set_coalesce(isl_set_intersect_params(failing, isl_set_copy(context)));
   isl_set *where = isl_set_params(isl_set_copy(failing));

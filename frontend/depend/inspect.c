@@ -1,7 +1,7 @@
 // An inspector is a slice of the nest with probes in it, between loops that clear and read shadow arrays.
 // Each variable gets the cheapest of three forms that fits:
 //
-//   segments  each iteration stays within one interval, and the intervals must not go back;
+//   segments  each iteration stays within one interval, and the intervals must all move one way;
 //   marks     each access is a write to a fresh element: they mark bytes, and the marks are counted;
 //   owners    each element records the least and greatest iteration to touch it, and the kinds of access.
 #include "frontend/depend/inspect.h"
@@ -59,16 +59,24 @@ typedef struct {
   const Point *loop;
 } Segment;
 
-// Whether a term walks through arrays in step with the claim's loop, as a table of offsets does.
-static bool is_tabulated(const Term *term, int depth) {
-  EACH (item, term->symbols) {
-    const Term *symbol = *item;
-    if (symbol->depth <= depth || symbol->kind == TERM_COUNTER) continue;
-    if (symbol->kind != TERM_LOAD || symbol->operands[0]->depth > depth) return false;
-    for (int d = 1; d < symbol->count; d++)
-      if (!term_is_affine_below(symbol->operands[d], depth)) return false;
+// Whether a bound is likely to move one way with the claim's loop, as an entry in a table of offsets does,
+// rather than to be found through an index array.
+static bool is_steady(const Term *term, int depth) {
+  if (term->depth <= depth || term->kind == TERM_COUNTER) return true;
+  for (int i = 0; i < term->count; i++) {
+    const Term *operand = term->operands[i];
+    bool steady = term->kind != TERM_LOAD ? is_steady(operand, depth)
+                  : i                     ? term_is_affine_below(operand, depth)
+                                          : operand->depth <= depth;
+    if (!steady) return false;
   }
-  return true;
+  return term->kind != TERM_UNKNOWN && !term_is_op(term, OP_MOD);
+}
+
+static bool has_load(const Term *term, int depth) {
+  for (int i = 0; term->depth > depth && term->kind != TERM_COUNTER && i < term->count; i++)
+    if (term->kind == TERM_LOAD || has_load(term->operands[i], depth)) return true;
+  return false;
 }
 
 // The interval that a subscript covers in one iteration of the claim, as a loop directly inside steps it.
@@ -80,8 +88,12 @@ static bool find_segment(const Point *claim, const Access *access, int dimension
   Term *base = term_binary(OP_SUB, subscript, loop->counter);
   *segment = (Segment){term_binary(OP_ADD, base, loop->counter->operands[0]),
                        term_binary(OP_ADD, base, loop->counter->operands[1]), loop};
-  return base->depth <= loop->depth && is_tabulated(segment->low, claim->depth) &&
-         is_tabulated(segment->high, claim->depth) && (!term_is_affine_below(segment->low, claim->depth));
+  // Rows of one length that start where data says, as in p[i] * n + k, are a scatter.
+  bool scatters = term_binary(OP_SUB, segment->high, segment->low)->depth <= claim->depth &&
+                  has_load(segment->low, claim->depth);
+  return base->depth <= loop->depth && is_steady(segment->low, claim->depth) &&
+         is_steady(segment->high, claim->depth) && !term_is_affine_below(segment->low, claim->depth) &&
+         !scatters;
 }
 
 static bool find_common_segment(const Point *claim, Suspects suspects, Segment *first) {
@@ -110,10 +122,15 @@ static void compare_neighbours(Inspector *inspector, IrBuilder *probe, IrExpr *l
   IrVar *highs = ir_allocate(&b, ir_new_array(b.unit, "highs", DOALL_I64, 1, &count));
   IrExpr *position = ir_sub(loop->loop.var->ref, loop->loop.low);
   ir_store(probe, IR_AT(lows, position), low);
-  ir_store(probe, IR_AT(highs, position), high);
+  ir_store(probe, IR_AT(highs, position), ir_max(low, high));
   b = builder_for(inspector, &inspector->epilogue);
+  IrExpr *falls = ir_cell(&b, "falls", ir_bool(b.unit, false)),
+         *rises = ir_cell(&b, "rises", ir_bool(b.unit, false));
   IrExpr *k = ir_begin_for(&b, "k", ir_int(b.unit, 1), count, LOOP_PARALLEL)->loop.var->ref;
-  unsafe_if(inspector, &b, ir_less(IR_AT(lows, k), IR_AT(highs, ir_plus(k, -1))));
+  ir_update(&b, OP_OR, falls, ir_less(IR_AT(lows, k), IR_AT(highs, ir_plus(k, -1))));
+  ir_update(&b, OP_OR, rises, ir_less(IR_AT(lows, ir_plus(k, -1)), IR_AT(highs, k)));
+  ir_end(&b);
+  unsafe_if(inspector, &b, ir_and(falls, rises));
 }
 
 static bool add_segments(Inspector *inspector, const Point *claim, Suspects suspects) {
@@ -125,7 +142,10 @@ static bool add_segments(Inspector *inspector, const Point *claim, Suspects susp
   IrExpr *high = express_term(inspector->model, segment.loop, segment.high);
   if (!low || !high || (!chained && claim != inspector->nest)) return false;
   IrBuilder probe = probe_before(inspector, segment.loop);
-  unsafe_if(inspector, &probe, ir_less(high, low));
+  // An empty loop may have any bounds, unless the next interval starts at one of them.
+  const IrStmt *loop = segment.loop->stmt;
+  IrExpr *matters = chained ? ir_bool(probe.unit, true) : ir_less(loop->loop.low, loop->loop.high);
+  unsafe_if(inspector, &probe, ir_and(matters, ir_less(high, low)));
   if (!chained) compare_neighbours(inspector, &probe, low, high);
   return true;
 }
@@ -182,6 +202,16 @@ static bool follows(const Point *first, const Point *later) {
   return later && later->branch == first->branch && later->index >= first->index;
 }
 
+// Whether `later` touches the same element as `first`, and runs only after it.
+static bool repeats(const Access *first, const Access *later) {
+  return same_place(first, later) && follows(first->point, later->point);
+}
+
+static bool always_repeats(const Access *first, const Access *later) {
+  return repeats(first, later) && first->point->loop == later->point->loop &&
+         !is_guarded(later->point, first->point);
+}
+
 static bool are_exclusive(const Point *a, const Point *b) {
   while (!point_contains(a->parent, b)) a = a->parent;
   while (b->parent != a->parent) b = b->parent;
@@ -195,17 +225,14 @@ static bool choose_marks(Model *model, const Point *claim, Suspects suspects, Su
     const Access *access = *item;
     bool covered = false, written = false;
     EACH (mark, *marks) {
-      if (same_place(*mark, access) && follows((*mark)->point, access->point))
+      if (repeats(*mark, access))
         covered = true;
       else if ((*mark)->point == access->point || point_contains((*mark)->point, access->point) ||
                !are_exclusive((*mark)->point, access->point))
         return false;
     }
     if (covered) continue;
-    EACH (other, suspects)
-      written |= (*other)->kind == DOALL_ACCESS_WRITE && same_place(*other, access) &&
-                 (*other)->point->parent == access->point->parent &&
-                 (*other)->point->branch == access->point->branch;
+    EACH (other, suspects) written |= (*other)->kind == DOALL_ACCESS_WRITE && always_repeats(access, *other);
     if (!written || !moves_on(claim, access)) return false;
     PUSH(&model->arena, *marks, access);
   }
@@ -242,21 +269,33 @@ static bool add_marks(Inspector *inspector, const Point *claim, Suspects suspect
   return true;
 }
 
+// A write conflicts even with another write, so it counts as two kinds.
+static int kind_bits(const Access *access) {
+  return 1 << access->kind | (access->kind == DOALL_ACCESS_WRITE) << DOALL_ACCESS_READ;
+}
+
 static void add_owners(Inspector *inspector, const Point *claim, Suspects suspects) {
   Unit *unit = inspector->model->unit;
   const IrVar *var = suspects.items[0]->var;
   IrVar *first = add_shadow(inspector, "first", var, ir_int(unit, INT64_MAX));
   IrVar *last = add_shadow(inspector, "last", var, ir_int(unit, INT64_MIN));
   IrVar *kinds = add_shadow(inspector, "kinds", var, ir_number(unit, DOALL_U32, 0));
-  EACH (item, suspects) {
-    const Access *access = *item;
+  for (int i = 0; i < suspects.count; i++) {
+    const Access *access = suspects.items[i];
+    bool owned = false, noted = false;
+    int bits = 0;
+    for (int k = 0; k < i; k++) {
+      owned |= repeats(suspects.items[k], access);
+      noted |= always_repeats(suspects.items[k], access);
+    }
+    for (int k = i; k < suspects.count; k++)
+      if (always_repeats(access, suspects.items[k])) bits |= kind_bits(suspects.items[k]);
     IrBuilder b = probe_before(inspector, access->point);
-    IrExpr *const *subscripts = access->place->operands;
-    // A write conflicts even with another write, so it counts as two kinds.
-    int bits = 1 << access->kind | (access->kind == DOALL_ACCESS_WRITE) << DOALL_ACCESS_READ;
-    ir_update(&b, OP_MIN, ir_load(first, subscripts), claim->stmt->loop.var->ref);
-    ir_update(&b, OP_MAX, ir_load(last, subscripts), claim->stmt->loop.var->ref);
-    ir_update(&b, OP_OR, ir_load(kinds, subscripts), ir_number(unit, DOALL_U32, bits));
+    IrExpr *const *place = access->place->operands;
+    if (!noted) ir_update(&b, OP_OR, ir_load(kinds, place), ir_number(unit, DOALL_U32, bits));
+    if (owned) continue;
+    ir_update(&b, OP_MIN, ir_load(first, place), claim->stmt->loop.var->ref);
+    ir_update(&b, OP_MAX, ir_load(last, place), claim->stmt->loop.var->ref);
   }
   IrExpr *subscripts[IR_MAX_RANK];
   IrBuilder b = builder_for(inspector, &inspector->epilogue);

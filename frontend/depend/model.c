@@ -251,6 +251,15 @@ static Term *new_counter(Walk *walk, IrStmt *loop) {
   return counter;
 }
 
+// A loop that must run to its end cannot have a bound such as k - 1 that wrapped to the far end of an i64.
+static void assume_finite(Walk *walk, Term *low, Term *high) {
+  const int64_t far = (int64_t)1 << 62;
+  if (term_wraps(high) && low->range.high < far / 2)
+    assume(walk, FACT_CHECK, term_binary(OP_LT, high, term_int(high->table, far)));
+  if (term_wraps(low) && high->range.low > -far / 2)
+    assume(walk, FACT_CHECK, term_binary(OP_LT, term_int(low->table, -far), low));
+}
+
 static void walk_loop(Walk *walk, Point *point) {
   Model *model = walk->model;
   IrStmt *stmt = point->stmt;
@@ -264,6 +273,8 @@ static void walk_loop(Walk *walk, Point *point) {
     add_name(counter, stmt->loop.var->ref, point->time, &point->end);
     assume(walk, FACT_BOUND, term_binary(OP_LE, counter->operands[0], counter));
     assume(walk, FACT_BOUND, term_binary(OP_LT, counter, counter->operands[1]));
+    if (!point->exits && !model->options.endless)
+      assume_finite(walk, counter->operands[0], counter->operands[1]);
     if (stmt->loop.shown) point->shown = model_term(model, stmt->loop.shown);
   }
   if (point->exits) assume(walk, FACT_GUARD, unknown(walk, DOALL_BOOL));
@@ -345,6 +356,21 @@ static void note_extents(Walk *walk, const IrVar *array, bool checked) {
   }
 }
 
+static bool is_supplied_extent(const IrFunction *function, const Term *term) {
+  EACH (parameter, function->parameters)
+    for (int d = 0; term->kind == TERM_INPUT && d < parameter->var->rank; d++)
+      if (parameter->actual[d] == term->var && parameter->var->extent[d] != term->var->ref) return true;
+  return false;
+}
+
+// The extent that a caller supplies is used only to check the declared one, so it is kept out of the facts.
+static Term *learned_from(const Model *model, Term *condition) {
+  for (int side = 0; side < 2 && term_is_op(condition, OP_EQ); side++)
+    if (is_supplied_extent(model->function, condition->operands[side]))
+      return term_below(condition->operands[!side], term_int(condition->table, DOALL_EXTENT_LIMIT));
+  return condition;
+}
+
 static void walk_store(Walk *walk, const IrStmt *stmt) {
   IrExpr *place = stmt->store.place;
   Term *value = place->count ? NULL : model_term(walk->model, stmt->store.value);
@@ -372,7 +398,7 @@ static void walk_effects(Walk *walk, Point *point) {
   case STMT_CHECK:
     PUSH(&model->arena, point->terms, model_term(model, stmt->check.condition));
     EACH (value, stmt->check.values) PUSH(&model->arena, point->terms, model_term(model, *value));
-    assume(walk, FACT_CHECK, point->terms.items[0]);
+    assume(walk, FACT_CHECK, learned_from(model, point->terms.items[0]));
     break;
   case STMT_COMBINE: walk_combine(walk, point); break;
   case STMT_IF: walk_if(walk, point, model_term(model, stmt->branch.condition)); break;

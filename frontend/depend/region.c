@@ -61,18 +61,6 @@ void region_release(Region *region) {
   }
 }
 
-// Turns the variables of the loops from the region's inwards from parameters into the first dimensions.
-static isl_set *bind_counters(Region *region, const Point *loop, isl_set *set) {
-  for (; loop && loop->depth >= region->point->depth; loop = loop->loop) {
-    isl_id *id = affine_id(region->model, loop->counter);
-    int position = isl_set_find_dim_by_id(set, isl_dim_param, id);
-    isl_id_free(id);
-    if (position < 0) return isl_set_free(set);
-    set = isl_set_move_dims(set, isl_dim_set, 0, isl_dim_param, (unsigned)position, 1);
-  }
-  return set;
-}
-
 isl_map *region_map(Region *region, const Point *point, const Fact *facts, Term *const *terms, int count) {
   Model *model = region->model;
   const Point *outer = region->point;
@@ -86,7 +74,9 @@ isl_map *region_map(Region *region, const Point *point, const Fact *facts, Term 
     if (fact->kind != FACT_CHECK && term_is_affine_below(fact->condition, outer->depth))
       set = isl_set_intersect_params(set, affine_truth(model, fact->condition));
   set = affine_narrow(model, set, facts, outer->facts);
-  set = affine_drop_varying(bind_counters(region, point->loop, set), outer->depth);
+  for (const Point *loop = point->loop; loop != outer->loop; loop = loop->loop)
+    set = affine_bind(model, set, loop->counter);
+  set = affine_drop_varying(set, outer->depth);
   if (isl_set_n_basic_set(set) > 1) set = isl_set_coalesce(set);
   return isl_map_move_dims(isl_map_from_range(set), isl_dim_in, 0, isl_dim_out, 0,
                            (unsigned)(point->depth - outer->depth));

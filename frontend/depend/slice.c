@@ -104,7 +104,8 @@ static void search_definition(IrVar **slot, void *context) {
 static bool is_wanted(Slicing *slicing, const Point *point) {
   Model *model = slicing->model;
   IrStmt *stmt = point->stmt;
-  if (point->parent->stmt->kind == STMT_COMBINE) return part_of(slicing, point->parent)->kept;
+  for (const Point *outer = point->parent; outer != slicing->nest; outer = outer->parent)
+    if (outer->stmt->kind == STMT_COMBINE) return part_of(slicing, outer)->kept;
   if (stmt->kind == STMT_LEAVE) return part_of(slicing, scope_left(point))->kept;
   if (stmt->kind == STMT_CHECK)
     return part_of(slicing, point->loop)->latest > point->time &&

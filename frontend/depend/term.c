@@ -203,7 +203,7 @@ Term *term_load(IrVar *array, Term *const *contents_and_subscripts) {
 Sum term_as_sum(Term *const *term) {
   static const int64_t one = 1;
   if ((*term)->kind == TERM_CONSTANT) return (Sum){.offset = (int64_t)(*term)->range.low};
-  if ((*term)->kind == TERM_SUM)
+  if ((*term)->kind == TERM_SUM && !(*term)->symbol)
     return (Sum){(*term)->count, (*term)->operands, (*term)->factors, (*term)->offset};
   return (Sum){1, term, &one, 0};
 }
