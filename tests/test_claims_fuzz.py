@@ -92,7 +92,9 @@ class Generator:
     def variable(self, loops, may_jump):
         """A private variable that a condition may change, and that then serves as a loop variable does."""
         name, self.ring_only = next(self.names), False
-        change = Node("if", (self.condition(loops),), [[Node("set", (name, "=", self.subscript(loops, False)))], []])
+        change = Node(
+            "if", (self.condition(loops),), [[Node("set", (name, "=", self.subscript(loops, False)))], []]
+        )
         declaration = Node("set", (f"var {name}", "=", self.subscript(loops, False)))
         return Node("if", ("n >= 0",), [[declaration, change, *self.block([*loops, name], may_jump)], []])
 
@@ -101,7 +103,11 @@ class Generator:
         if roll < 0.3 and len(loops) < 3:
             return self.loop(loops, self.random.random() < 0.4)
         if roll < 0.42:
-            return Node("if", (self.condition(loops),), [self.block(loops, may_jump), self.pick([], [self.assignment(loops)])])
+            return Node(
+                "if",
+                (self.condition(loops),),
+                [self.block(loops, may_jump), self.pick([], [self.assignment(loops)])],
+            )
         if roll < 0.47 and may_jump:
             return Node("if", (self.condition(loops),), [[Node("continue")], []])
         if roll < 0.5 and may_jump == "do":
