@@ -29,6 +29,8 @@ doall_site ir_site(Unit *unit, const IrStmt *stmt) {
     site.text = stmt->check.text;
   } else if (stmt->kind == STMT_CALL) {
     site.message = "the recursion is too deep for the stack";
+  } else if (stmt->kind == STMT_SORT) {
+    site.message = "a limit of the compiler: it sorts rows of fewer than 2^32 elements, and this one has {}";
   } else if (stmt->kind == STMT_CLAIM) {
     bool unnamed_access = stmt->claim.action == CLAIM_ACCESS && !stmt->claim.name;
     site.text = unnamed_access ? stmt->claim.operand->var->name : stmt->claim.name;

@@ -21,6 +21,7 @@ static void write_module(Writer *w) {
     paste(w, module->opencl ? library_vector_opencl_h : library_vector_c_h);
     paste(w, library_vector_h);
   }
+  APPEND(w, &w->text, "%s", text_of(module->skeletons));
   writer_line(w, "// The program starts here.");
   for (unsigned lanes = 2; lanes <= module->lanes; lanes *= 2)
     if (module->lanes & lanes) writer_line(w, "DOALL_VECTORS(%u)", lanes);

@@ -4,6 +4,6 @@
 
 #include "kernels/emit/writer.h"
 
-void sort_write(Writer *w, IrStmt *sort);
+void sort_write(Writer *w, const IrStmt *sort);
 
 #endif

@@ -19,6 +19,12 @@ static void write_nested(Writer *w, IrBlock block) {
   w->depth--;
 }
 
+void stmt_braced(Writer *w, IrBlock block) {
+  writer_line(w, "{");
+  write_nested(w, block);
+  writer_line(w, "}");
+}
+
 static void write_let(Writer *w, IrVar *var, IrExpr *value) {
   const char *text = expr_text(w, value);
   writer_line(w, "%s %s = %s;", writer_type(w, var->type, var->lanes), writer_bind(w, var, false)->name,
@@ -55,9 +61,7 @@ static void write_combine(Writer *w, const IrStmt *stmt) {
   ir_append_all(&b, combiner->body);
   for (int i = 0; i < combiner->results.count; i++)
     ir_store(&b, stmt->combine.cells.items[i], combiner->results.items[i]);
-  writer_line(w, "{");
-  write_nested(w, block);
-  writer_line(w, "}");
+  stmt_braced(w, block);
 }
 
 static void write_check(Writer *w, const IrStmt *stmt) {

@@ -49,11 +49,7 @@ static void update_lanes(Writer *w, const IrStmt *stmt) {
   if (!gathers) subscripts[place->count - 1] = ir_add(subscripts[place->count - 1], lane);
   ir_update(&b, stmt->store.op, ir_load(place->var, subscripts), ir_binary(OP_LANE, terms, lane))
       ->store.atomic = stmt->store.atomic;
-  writer_line(w, "{");
-  w->depth++;
-  stmt_block(w, block);
-  w->depth--;
-  writer_line(w, "}");
+  stmt_braced(w, block);
 }
 
 static void assign(Writer *w, IrExpr *place, IrExpr *value, bool streaming) {

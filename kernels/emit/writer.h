@@ -15,7 +15,7 @@ typedef struct {
   Strings helpers; // the library's macros to instantiate, each after those that it calls
   unsigned lanes;  // the union of the vector sizes in use
   bool uses_f64;
-  Text declarations, functions;
+  Text skeletons, declarations, functions;
 } Module;
 
 typedef struct {
