@@ -140,6 +140,8 @@ static void widen_allocate(Widener *w, const IrVar *var) {
     ir_map_set(&w->declared, wide, w->mask);
   }
   ir_rename_memory(&w->renaming, var, ir_allocate(w->b, wide));
+  // A masked store reads the cell, and a C compiler may do anything with a value that was never set.
+  if (!var->rank) ir_store(w->b, wide->ref, splat(w, ir_number(w->b->unit, var->type, 0)));
 }
 
 static void widen_combine(Widener *w, IrStmt *stmt) {

@@ -39,6 +39,8 @@ static Core describe_core(int vector_bytes) {
   core.level1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * (int64_t)KIB);
   core.level2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 * (int64_t)KIB);
   core.last_level_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 * (int64_t)MIB);
+  // The C library reports the sum over all of a processor's dies, and a core can use only its own.
+  if (core.last_level_bytes > 32 * (int64_t)MIB) core.last_level_bytes = 32 * (int64_t)MIB;
   if (core.last_level_bytes < core.level2_bytes) core.last_level_bytes = core.level2_bytes;
   return core;
 }

@@ -72,7 +72,8 @@ static void launch_fold(const Mapper *m, IrBuilder *b, IrStmt *loop, const Fold 
   ir_end(b);
 }
 
-static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+// `loop` is the prepared copy of `source`.
+static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
   if (loop->loop.mode == LOOP_SCAN) {
     fold_split(m, b, &(Fold){.loop = loop});
     return;
@@ -95,18 +96,18 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     ir_begin_if(b, ir_less(nest_trips(&nest), enough));
     Mapper rare = *m;
     rare.rare = rare.repeated = true;
-    map_inside(&rare, b, loop_clone(loop));
+    map_inside(&rare, b, loop_clone(source));
     ir_begin_else(b);
     map_launch(m, b, loop);
     ir_end(b);
   }
 }
 
-static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
   Product product;
   bool on_cpu = m->target->mapping == MAPPING_CPU;
   if (!product_find(loop, &product) || !(on_cpu || gpu_product_fits(m, &product))) {
-    launch_general(m, b, loop);
+    launch_general(m, b, loop, source);
     return;
   }
   Nest nest = nest_of(loop, NEST_DEPTH);
@@ -116,7 +117,7 @@ static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
               ir_and(product_is_roomy(&product), splits ? ir_not(is_deep(&fold)) : ir_bool(m->unit, true)));
   (on_cpu ? cpu_launch_product : gpu_launch_product)(m, b, &product);
   ir_begin_else(b);
-  launch_general(m, b, loop);
+  launch_general(m, b, loop, source);
   ir_end(b);
 }
 
@@ -131,7 +132,7 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
   bool undecided = worth->kind != EXPR_CONSTANT;
   if (undecided) ir_begin_if(b, worth);
-  if (!ir_is_bool(worth, false)) launch_loop(m, b, loop);
+  if (!ir_is_bool(worth, false)) launch_loop(m, b, loop, source);
   if (undecided) ir_begin_else(b);
   if (!ir_is_bool(worth, true)) {
     if (m->rare)
