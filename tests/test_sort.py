@@ -116,3 +116,17 @@ def test_sections_and_sorts_inside_loops(doall, mode):
     np.testing.assert_array_equal(places, np.argsort(x, kind="stable"))
     np.testing.assert_array_equal(few, np.sort(x[:, :5])[:, 1])
     assert middle == np.sort(x[::2, 3])[5]
+
+
+@pytest.mark.parametrize("mapping", ["cpu", "gpu"])
+def test_oclgrind_finds_no_fault(doall, mapping):
+    source = "fn main(x: f32[m, n]) -> (values: f32[m, n], places: i64[m, n]) { values, places = sort(x), argsort(x) }"
+    log = doall.folder / "oclgrind.log"
+    checker = ["oclgrind", "--data-races", "--uniform-writes", "--compute-units", "2", "--log", log]
+    for shape in [(5, 19), (1, 2**15 if mapping == "cpu" else 1100)]:
+        x = np.random.default_rng(4).normal(size=shape).astype(np.float32)
+        settings = {"mode": mapping, "under": checker, "env": {"DOALL_BUFFERS": "exact"}}
+        values, places = doall.run(source, {"x": x}, ["values", "places"], **settings)
+        assert log.read_text() == ""
+        np.testing.assert_array_equal(values, np.sort(x))
+        np.testing.assert_array_equal(places, np.argsort(x, kind="stable"))

@@ -15,9 +15,8 @@
 
 typedef LIST(char *) Words;
 
-// Without sibling calls, endless recursion reaches the stack's limit, as it does in the interpreter.
 static const char flags[] = "-O3 -march=native -fwrapv -fno-math-errno -fno-trapping-math "
-                            "-fno-optimize-sibling-calls -fPIC -shared -w";
+                            "-fPIC -shared -w";
 
 enum { LOG_BYTES = 4000 };
 

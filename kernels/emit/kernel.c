@@ -11,6 +11,23 @@
 // OpenCL promises 1024 bytes of arguments. Each of ours takes up to 8, and the status record is the first.
 enum { ARGUMENT_LIMIT = 127 };
 
+static void move_to_runtime(IrVars memory) {
+  EACH (var, memory)
+    if ((*var)->space == SPACE_PRIVATE) (*var)->space = SPACE_ARRAY;
+}
+
+static bool survey_launch(IrStmt *stmt, void *context) {
+  Emitter *emitter = context;
+  if (stmt->kind != STMT_LAUNCH) return false;
+  emitter->kernels_can_fail |= ir_contains(stmt->launch.body, IR_KIND(STMT_CHECK));
+  IrEffects effects = ir_effects(emitter->unit, stmt->launch.body);
+  move_to_runtime(effects.read);
+  move_to_runtime(effects.written);
+  return false;
+}
+
+void kernel_survey(Emitter *emitter, IrBlock block) { ir_any_stmt(block, survey_launch, emitter); }
+
 // What a block uses from around it.
 typedef struct {
   IrEffects effects;

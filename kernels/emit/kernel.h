@@ -4,6 +4,10 @@
 
 #include "kernels/emit/writer.h"
 
+// Before anything is written: notes whether a launch in the block can fail, and moves to the runtime any
+// array on the host's stack that one uses.
+void kernel_survey(Emitter *emitter, IrBlock block);
+
 // Writes a launch's body as a kernel, and the host's call of it.
 void kernel_launch(Writer *w, const IrStmt *launch);
 

@@ -2,6 +2,7 @@
 #include "frontend/ir/tables.h"
 #include "kernels/emit/arrays.h"
 #include "kernels/emit/function.h"
+#include "kernels/emit/kernel.h"
 #include "kernels/emit/spelling.h"
 #include "kernels/library/library.h"
 
@@ -119,11 +120,6 @@ static const char *write_host(Emitter *emitter, const char *kernel_source) {
   return w->text.text;
 }
 
-static bool is_failing_launch(IrStmt *stmt, void *context) {
-  (void)context;
-  return stmt->kind == STMT_LAUNCH && ir_contains(stmt->launch.body, IR_KIND(STMT_CHECK));
-}
-
 Emitted emit_program(Unit *unit, IrFunction *entry, const Target *target) {
   Emitter emitter = {.unit = unit,
                      .target = target,
@@ -131,8 +127,7 @@ Emitted emit_program(Unit *unit, IrFunction *entry, const Target *target) {
                      .host = {.core = &target->host},
                      .device = {.opencl = true, .core = &target->device}};
   IrFunctions functions = ir_reachable(unit, entry);
-  EACH (function, functions)
-    emitter.kernels_can_fail |= ir_any_stmt((*function)->body, is_failing_launch, NULL);
+  EACH (function, functions) kernel_survey(&emitter, (*function)->body);
   function_write_all(&emitter);
   const char *kernels = write_kernels(&emitter);
   return (Emitted){write_host(&emitter, kernels), kernels};

@@ -37,6 +37,12 @@ typedef enum { SORT_ROWS, SORT_SAMPLE, SORT_COUNT, SORT_SCATTER, SORT_FINISH } d
 #else
 #define SORT_GLOBAL
 #endif
+// Oclgrind cannot run what clang makes of `restrict` in a function that it inlines.
+#ifdef __SPIR__
+#define SORT_RESTRICT
+#else
+#define SORT_RESTRICT restrict
+#endif
 #define SORT_FUNCTION static __attribute__((unused))
 
 // Elements of 8 and 16 bits are only counted, with a bucket for each value.

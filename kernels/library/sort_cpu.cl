@@ -1,8 +1,8 @@
 // The sort of the CPU mapping. Short rows are dealt to the workers whole. A long row is scattered into
 // buckets that fit the cache, by a distribution estimated from a sample, and then the buckets are dealt. The
 // phases share one kernel, because each kernel takes PoCL time to compile.
-#define SORT_PLAN global doall_sort_plan *restrict
-#define SORT_PARTS global doall_sort_part *restrict
+#define SORT_PLAN global doall_sort_plan *SORT_RESTRICT
+#define SORT_PARTS global doall_sort_part *SORT_RESTRICT
 
 // Where a key lies in the sample's range: a cell, then 12 bits within it.
 DOALL_FUNCTION u32 SORT(position)(SORT_BITS key, SORT_BITS low, SORT_BITS high, int lead) {
@@ -36,7 +36,7 @@ SORT_FUNCTION void SORT(sample)(SORT_ELEMENTS from, i64 length, u32 buckets, SOR
 }
 
 SORT_FUNCTION void SORT(classify)(SORT_ELEMENTS from, int count, const SORT_PLAN plan,
-                                  u32 *restrict buckets) {
+                                  u32 *SORT_RESTRICT buckets) {
   SORT_BITS low = plan->low, high = plan->high;
   int lead = plan->lead;
   for (int i = 0; i < count; i++) {

@@ -3,9 +3,9 @@
 // then far from its place, and a few passes that exchange neighbours finish the work. Only the counting is
 // scalar, and nothing branches on a comparison. Equal items are identical, so the order among them is free.
 #define SORT_ITEM SORT(item)
-#define SORT_ITEMS SORT_GLOBAL SORT_ITEM *restrict
-#define SORT_ELEMENTS const SORT_GLOBAL SORT_BITS *restrict
-#define SORT_WORDS SORT_GLOBAL u32 *restrict
+#define SORT_ITEMS SORT_GLOBAL SORT_ITEM *SORT_RESTRICT
+#define SORT_ELEMENTS const SORT_GLOBAL SORT_BITS *SORT_RESTRICT
+#define SORT_WORDS SORT_GLOBAL u32 *SORT_RESTRICT
 
 typedef struct {
   SORT_GLOBAL SORT_ITEM *spare;
@@ -55,7 +55,7 @@ DOALL_FUNCTION bool SORT(measure)(SORT_ITEMS items, i64 count, bool whole, SORT(
   return descents != 0;
 }
 
-SORT_FUNCTION void SORT(number)(SORT_ITEMS items, int count, SORT(scale) scale, u32 *restrict buckets) {
+SORT_FUNCTION void SORT(number)(SORT_ITEMS items, int count, SORT(scale) scale, u32 *SORT_RESTRICT buckets) {
 #if SORT_FLOATS && !SORT_PLACES
   if (scale.by_value) {
     for (int i = 0; i < count; i++) buckets[i] = (i32)((SORT(value)(items[i]) - scale.origin) * scale.factor);
