@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 # Keywords, types, macros and functions of C and OpenCL C, and names that generated code has for itself.
-NAMES = """kernel global local private half float4 int uchar16 double2x2 size_t NULL NAN INFINITY M_PI FLT_MAX
-linux errno expf sqrtf fabs barrier get_group_id as_int atomic_inc convert_int4 cl_khr_fp64 vec_step restrict
-run status limit arguments results doall_entry x_array min_f32 f32x16 load_f32x16 i_2 _Bool __x step select
-""".split()
+WORDS = """
+kernel global local private half float4 int uchar16 double2x2 size_t NULL NAN INFINITY M_PI FLT_MAX linux
+errno expf sqrtf fabs barrier get_group_id as_int atomic_inc convert_int4 cl_khr_fp64 vec_step restrict run
+status limit arguments results doall_entry x_array min_f32 f32x16 load_f32x16 i_2 _Bool __x step select
+"""
+NAMES = WORDS.split()
 
 
 def test_names_that_mean_something_in_c(doall, mode):

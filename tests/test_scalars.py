@@ -32,8 +32,10 @@ class Case:
 
 
 def pairs(values, dtype):
+    """They are shuffled, since a fault in vector code may depend on what the other lanes hold."""
     assert len(values) ** 2 <= COUNT
-    return (np.resize(grid, COUNT) for grid in np.meshgrid(*[np.array(values, dtype)] * 2))
+    order = np.random.default_rng(0).permutation(COUNT)
+    return (np.resize(grid, COUNT)[order] for grid in np.meshgrid(*[np.array(values, dtype)] * 2))
 
 
 def wrap(numbers, dtype):

@@ -120,7 +120,9 @@ def test_sections_and_sorts_inside_loops(doall, mode):
 
 @pytest.mark.parametrize("mapping", ["cpu", "gpu"])
 def test_oclgrind_finds_no_fault(doall, mapping):
-    source = "fn main(x: f32[m, n]) -> (values: f32[m, n], places: i64[m, n]) { values, places = sort(x), argsort(x) }"
+    source = """
+    fn main(x: f32[m, n]) -> (values: f32[m, n], places: i64[m, n]) { return sort(x), argsort(x) }
+    """
     log = doall.folder / "oclgrind.log"
     checker = ["oclgrind", "--data-races", "--uniform-writes", "--compute-units", "2", "--log", log]
     for shape in [(5, 19), (1, 2**15 if mapping == "cpu" else 1100)]:

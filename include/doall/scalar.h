@@ -78,12 +78,8 @@ typedef double f64;
 #define DOALL_INTEGER_max(T)                                                                                 \
   DOALL_FUNCTION T max_##T(T a, T b) { return a < b ? b : a; }
 
-// A power of two, when the C compiler sees that the divisor is one, becomes a shift or a mask.
-#define DOALL_POWER_OF_TWO(b) (__builtin_constant_p(b) && (b) > 0 && ((b) & ((b)-1)) == 0)
-
 #define DOALL_INTEGER_floor_div(T)                                                                           \
   DOALL_FUNCTION T floor_div_##T(T a, T b) {                                                                 \
-    if (DOALL_POWER_OF_TWO(b)) return (T)(a >> (63 - DOALL_CLZ((u64)b)));                                    \
     if (b == 0) return 0;                                                                                    \
     if (DOALL_SIGNED(T) && b == (T)~0) return (T)(0U - DOALL_WRAPPING(T, a));                                \
     T rest = (T)(a % b);                                                                                     \
@@ -91,7 +87,6 @@ typedef double f64;
   }
 #define DOALL_INTEGER_mod(T)                                                                                 \
   DOALL_FUNCTION T mod_##T(T a, T b) {                                                                       \
-    if (DOALL_POWER_OF_TWO(b)) return (T)(a & (b - 1));                                                      \
     if (b == 0 || (DOALL_SIGNED(T) && b == (T)~0)) return 0;                                                 \
     T rest = (T)(a % b);                                                                                     \
     return (DOALL_NEGATIVE(T, b) ? rest > 0 : DOALL_NEGATIVE(T, rest)) ? (T)(rest + b) : rest;               \

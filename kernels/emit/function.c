@@ -48,7 +48,8 @@ static void pass_cell(Writer *w, Text *arguments, const Callee *callee, const Ir
   IrVar *var = section->var;
   arrays_acquire(w, var, true);
   if (var->rank == 0 || !callee->launches || callee->function->overlapping) {
-    writer_item(w, arguments, "(void *)%s", expr_address(w, var, section->start));
+    bool is_byte = var->type == DOALL_BOOL && var->rank > 0;
+    writer_item(w, arguments, "%s%s", is_byte ? "(bool *)" : "", expr_address(w, var, section->start));
     return;
   }
   IrExpr *subscripts[IR_MAX_RANK];

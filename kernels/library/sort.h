@@ -43,7 +43,14 @@ typedef enum { SORT_ROWS, SORT_SAMPLE, SORT_COUNT, SORT_SCATTER, SORT_FINISH } d
 #else
 #define SORT_RESTRICT restrict
 #endif
+// Left to itself, clang vectorises for half of a 512-bit register.
+#if defined(__AVX512F__) && defined(__clang__)
+#define SORT_FUNCTION static __attribute__((unused, min_vector_width(512)))
+#define SORT_WIDE _Pragma("clang loop vectorize_width(16)")
+#else
 #define SORT_FUNCTION static __attribute__((unused))
+#define SORT_WIDE
+#endif
 
 // Elements of 8 and 16 bits are only counted, with a bucket for each value.
 #define SORT_COUNTED (sizeof(SORT_BITS) <= 2 && !SORT_PLACES)

@@ -39,6 +39,7 @@ SORT_FUNCTION void SORT(classify)(SORT_ELEMENTS from, int count, const SORT_PLAN
                                   u32 *SORT_RESTRICT buckets) {
   SORT_BITS low = plan->low, high = plan->high;
   int lead = plan->lead;
+  SORT_WIDE
   for (int i = 0; i < count; i++) {
     u32 position = SORT(position)(SORT(key)(from[i]), low, high, lead), cell = plan->cell[position >> 12];
     buckets[i] = ((cell >> 16 << 12) + (cell & 0xffff) * (position & 0xfff)) >> 16;
@@ -91,6 +92,7 @@ SORT_FUNCTION void SORT(scatter_part)(SORT_ITEMS to, SORT_ELEMENTS from, i64 fir
   for (; first < end; first += SORT_BLOCK) {
     int block = doall_sort_min(end - first, SORT_BLOCK);
     SORT(classify)(from + first, block, plan, numbers);
+    SORT_WIDE
     for (int i = 0; i < block; i++) items[i] = SORT(pack)(SORT(key)(from[first + i]), first + i, packing);
     for (int i = 0; i < block; i++) {
       global SORT_ITEM *target = to + cursors[numbers[i]]++;

@@ -36,6 +36,7 @@ DOALL_FUNCTION SORT_TYPE SORT(value)(SORT_ITEM item) {
 // Returns false when the items are in order already.
 DOALL_FUNCTION bool SORT(measure)(SORT_ITEMS items, i64 count, bool whole, SORT(scale) * scale) {
   SORT_ITEM low = items[0], high = low, descents = 0;
+  SORT_WIDE
   for (i64 i = 1; i < count; i++) {
     low = items[i] < low ? items[i] : low;
     high = items[i] > high ? items[i] : high;
@@ -58,10 +59,12 @@ DOALL_FUNCTION bool SORT(measure)(SORT_ITEMS items, i64 count, bool whole, SORT(
 SORT_FUNCTION void SORT(number)(SORT_ITEMS items, int count, SORT(scale) scale, u32 *SORT_RESTRICT buckets) {
 #if SORT_FLOATS && !SORT_PLACES
   if (scale.by_value) {
+    SORT_WIDE
     for (int i = 0; i < count; i++) buckets[i] = (i32)((SORT(value)(items[i]) - scale.origin) * scale.factor);
     return;
   }
 #endif
+  SORT_WIDE
   for (int i = 0; i < count; i++) buckets[i] = (u32)((SORT_ITEM)(items[i] - scale.low) >> scale.shift);
 }
 
@@ -118,6 +121,7 @@ DOALL_FUNCTION void SORT(exchange)(SORT_ITEMS items, i64 count, u32 passes) {
     i64 window = doall_sort_min(count - first, 2 * SORT_WINDOW + 1);
     for (u32 pass = 0; pass < passes; pass++) {
       SORT_GLOBAL SORT_ITEM *pairs = items + first + pass % 2;
+      SORT_WIDE
       for (i64 i = 0; i < (window - pass % 2) / 2; i++) {
         SORT_ITEM a = pairs[2 * i], b = pairs[2 * i + 1];
         pairs[2 * i] = a < b ? a : b;
@@ -139,6 +143,7 @@ typedef struct {
 
 DOALL_FUNCTION SORT(survey) SORT(look)(SORT_ELEMENTS from, i64 count, SORT(survey) survey) {
   SORT_BITS low = survey.low, high = survey.high, inexact = survey.inexact;
+  SORT_WIDE
   for (i64 i = 0; i < count; i++) {
     SORT_BITS key = SORT(key)(from[i]);
     if (SORT_PLACES) low = key < low ? key : low, high = key > high ? key : high;

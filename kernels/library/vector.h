@@ -140,7 +140,11 @@
 // bits. Otherwise, for |rest| < 2^50, (rest + 1/2) / b is further from any whole number than the error of
 // multiplying by a reciprocal in f64. A 64-bit number is first brought that low by an underestimate.
 #ifdef DOALL_ON_CPU
-#define DOALL_DIVIDE_IN_FLOATS(T, N)                                                                         \
+#define DOALL_DIVIDE_AT_ONCE(T, N)                                                                           \
+  if (__builtin_constant_p(b) && b > 0 && sizeof(T) < 8) {                                                   \
+    T##x##N flip = DOALL_AS(T, N, DOALL_IS_NEGATIVE(T, N, a));                                               \
+    return DOALL_AS(T, N, DOALL_UNSIGNED(T, N, a ^ flip) / (DOALL_BITS_##T)b) ^ flip;                        \
+  }                                                                                                          \
   if (b > 0 && (u64)b < (u64)1 << 48 && (sizeof(T) < 8 || DOALL_CONVERTS_64_BITS)) {                         \
     f64 reciprocal = 1 / (f64)b;                                                                             \
     T##x##N most = DOALL_SPLAT(T, N, 0);                                                                     \
@@ -150,15 +154,11 @@
            DOALL_AS(T, N, DOALL_IS_NEGATIVE(T, N, rest));                                                    \
   }
 #else
-#define DOALL_DIVIDE_IN_FLOATS(T, N)
+#define DOALL_DIVIDE_AT_ONCE(T, N)
 #endif
 #define DOALL_VECTOR_floor_div_by(T, N)                                                                      \
   DOALL_FUNCTION T##x##N floor_div_by_##T##x##N(T##x##N a, T b) {                                            \
-    if (__builtin_constant_p(b) && b > 0 && sizeof(T) < 8) {                                                 \
-      T##x##N flip = DOALL_AS(T, N, DOALL_IS_NEGATIVE(T, N, a));                                             \
-      return DOALL_AS(T, N, DOALL_UNSIGNED(T, N, a ^ flip) / (DOALL_BITS_##T)b) ^ flip;                      \
-    }                                                                                                        \
-    DOALL_DIVIDE_IN_FLOATS(T, N)                                                                             \
+    DOALL_DIVIDE_AT_ONCE(T, N)                                                                               \
     DOALL_LANES(T, N) x = {a};                                                                               \
     DOALL_EACH_LANE(i, N) x.lane[i] = floor_div_##T(x.lane[i], b);                                           \
     return x.whole;                                                                                          \

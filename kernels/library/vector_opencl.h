@@ -68,21 +68,23 @@
 #define DOALL_STREAM_FENCE()
 #endif
 
-// PoCL 3.1's vector forms go wrong in rare ranges: one huge argument of an f32 sin, cos or tan spoils the
-// small ones beside it, and the f64 pow mistakes a subnormal base. Its scalar forms are right, so they serve
-// there.
-#define DOALL_GUARDED(T, N, awkward, vector, scalar)                                                         \
-  if (!DOALL_JOIN(any_, DOALL_M(T, N))(awkward)) return vector;                                              \
-  DOALL_LANES(T, N) x = {a}, y = {b};                                                                        \
-  DOALL_EACH_LANE(i, N) x.lane[i] = scalar;                                                                  \
-  return x.whole
+// In PoCL 3.1 one awkward lane spoils the others: a huge argument of an f32 sin, cos or tan, or a base of an
+// f64 pow that is not a normal number. Its scalar forms are right, so those lanes go through them instead.
+#define DOALL_GUARDED(T, N, is_tame, vector, scalar)                                                         \
+  DOALL_M(T, N) awkward = ~(is_tame);                                                                        \
+  T##x##N tame = awkward ? (T##x##N)1 : a;                                                                   \
+  DOALL_LANES(T, N) result = {vector}, x = {a}, y = {b};                                                     \
+  if (!DOALL_JOIN(any_, DOALL_M(T, N))(awkward)) return result.whole;                                        \
+  DOALL_LANES(DOALL_MASK(T), N) on = {awkward};                                                              \
+  DOALL_EACH_LANE(i, N) if (on.lane[i]) result.lane[i] = scalar;                                             \
+  return result.whole
 #define DOALL_VECTOR_PERIODIC(name, function, N)                                                             \
   DOALL_FUNCTION f32x##N name(f32x##N a) {                                                                   \
     f32x##N b = a;                                                                                           \
-    DOALL_GUARDED(f32, N, ~((a < 0x1p23F) & (a > -0x1p23F)), function(a), function(y.lane[i]));              \
+    DOALL_GUARDED(f32, N, fabs(a) < 0x1p23F, function(tame), function(x.lane[i]));                           \
   }
 #define DOALL_VECTOR_POWER(name, function, N)                                                                \
   DOALL_FUNCTION f64x##N name(f64x##N a, f64x##N b) {                                                        \
-    DOALL_GUARDED(f64, N, (a != 0.0) & (a < DBL_MIN) & (a > -DBL_MIN), function(a, b),                       \
+    DOALL_GUARDED(f64, N, (fabs(a) >= DBL_MIN) & (fabs(a) <= DBL_MAX), function(tame, b),                    \
                   function(x.lane[i], y.lane[i]));                                                           \
   }
