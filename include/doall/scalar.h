@@ -4,7 +4,7 @@
 #ifndef DOALL_SCALAR_H
 #define DOALL_SCALAR_H
 
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 typedef char i8;
 typedef short i16;
 typedef int i32;

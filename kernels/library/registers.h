@@ -49,7 +49,7 @@
 #define DOALL_X86_i8 char
 #define DOALL_X86_i16 short
 #define DOALL_X86_i32 int
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #define DOALL_X86_i64 long
 #else
 #define DOALL_X86_i64 long long

@@ -32,7 +32,7 @@ enum {
 
 typedef enum { SORT_ROWS, SORT_SAMPLE, SORT_COUNT, SORT_SCATTER, SORT_FINISH } doall_sort_phase;
 
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #define SORT_GLOBAL global
 #else
 #define SORT_GLOBAL
