@@ -139,7 +139,7 @@
 // Division of every lane by one number. The C compiler multiplies instead for a constant, but only up to 32
 // bits. Otherwise, for |rest| < 2^50, (rest + 1/2) / b is further from any whole number than the error of
 // multiplying by a reciprocal in f64. A 64-bit number is first brought that low by an underestimate.
-#ifdef DOALL_ON_CPU
+#if defined(DOALL_ON_CPU) && (defined(cl_khr_fp64) || !defined(__OPENCL_C_VERSION__))
 #define DOALL_DIVIDE_AT_ONCE(T, N)                                                                           \
   if (__builtin_constant_p(b) && b > 0 && sizeof(T) < 8) {                                                   \
     T##x##N flip = DOALL_AS(T, N, DOALL_IS_NEGATIVE(T, N, a));                                               \
