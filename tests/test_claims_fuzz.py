@@ -52,6 +52,7 @@ class Generator:
             forms += [f"2 * {i} + {c}", f"2 * {i} + {c}", f"3 * {i} + {c}", f"{i} + n + {c}", f"{i} + {j}"]
         if self.flavour == "parameters":
             forms += [f"{i} + d", f"{i} + d", f"{i} + k", "d", f"{i} * d + {j}", f"{i} * k + {j}"]
+            forms += [f"({i} + 1) * k - {j}", f"{j} * n + {i}", f"({i} - 1) * (k + 1) + {j}"] * wide
         if self.flavour == "data":
             forms += [f"p[{i}]"] * 8 + [f"q[{i}]", f"p[{i}] + {j}", f"p[q[{i}]]", f"a[{i}] % 3"]
         return self.pick(*forms)
@@ -264,7 +265,7 @@ def check_witness(generator, program, report):
             for name, element, *pair in oracle.conflicts:
                 if (name or "", element, set(pair)) == (found[0][0], found[0][4], accesses):
                     return
-            # Another statement may fail first, or a condition on data outside the claim may keep it from running.
+            # A loop that always leaves its bounds is refuted all the same.
             if oracle.failed:
                 return
     assert not generator.affine, "the witness does not conflict"

@@ -33,7 +33,8 @@ AFFINE = {
     "triangle": """fn main(inout a: f64[m, n], w: f64[l], k: i64) {
         doall i in 0..k, j in 0..i { if j > 2 { a[i, j] = w[i - j] + w[j + 3] } } }""",
     "edges": """fn main(x: f64[n]) -> (y: f64[n]) {
-        doall i in 0..n { y[i] = x[(i + 1) % n] + x[max(i - 1, 0)] + (i > 0 && i < n - 1 ? x[i + 1] : 0) } }""",
+        doall i in 0..n {
+            y[i] = x[(i + 1) % n] + x[max(i - 1, 0)] + (i > 0 && i < n - 1 ? x[i + 1] : 0) } }""",
     "flat": """fn main(m: i64, n: i64, x: f64[m * n]) -> (y: f64[m * n]) {
         doall i in 1..m - 1, j in 1..n - 1 { y[i * n + j] = x[(i - 1) * n + j] + x[i * n + j + 1] } }""",
     "cube": """fn main(a: f64[m], b: f64[n], c: f64[k]) -> (y: f64[m * n * k]) {
@@ -51,6 +52,22 @@ def test_a_proved_nest_holds_no_check(doall, name):
     lines = scheduled(doall, AFFINE[name])
     assert list(inside_loops(lines))
     assert not [line for line in inside_loops(lines) if line.startswith(("check ", "claim "))]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "doall i in 0..m { y[i * n:(i + 1) * n] = i }",
+        "doall i in 0..m - 3, j in 0..n { y[(i + 3) * (n + 2) + j + 1] = i }",
+        "doall i in 0..m, j in 0..n { y[j * m + i] = i }",
+        "doall k in 0..m * n { g[k // n, k % n] = k }",
+        "doall i in 0..256 { y[u8(i + 3)] = i }",
+        "doall i in 0..d - 1 { y[d - 2 * i] = y[d - 2 * i - 1] }",
+    ],
+)
+def test_an_indirect_way_to_distinct_elements_is_proved(doall, loop):
+    lines = scheduled(doall, f"fn main(inout g: i64[m, n], inout y: i64[l], d: i64) {{ {loop} }}")
+    assert not [line for line in lines if "claim" in line]
 
 
 CHECKED = {

@@ -1,6 +1,7 @@
 // Translates terms to isl, and answers whether the facts imply a condition.
 #include "frontend/depend/affine.h"
 
+#include <isl/constraint.h>
 #include <isl/local_space.h>
 #include <isl/options.h>
 #include <isl/space.h>
@@ -115,7 +116,53 @@ isl_pw_aff *affine_value(Model *model, Term *integer) {
   return isl_pw_aff_copy(integer->value);
 }
 
+static bool is_linear_sum(Term *term) {
+  Sum sum = term_as_sum(&term);
+  for (int i = 0; i < sum.count; i++)
+    if (!sum.atoms[i]->symbol) return false;
+  return !term_wraps(term) && (term->kind != TERM_CONSTANT || term->range.low == sum.offset);
+}
+
+// Whether a condition is one constraint on symbols. Those are written down directly, which is many times
+// faster than isl's operations on piecewise functions.
+static bool is_constraint(const Term *term) {
+  bool compares = term_is_op(term, OP_LT) || term_is_op(term, OP_LE) || term_is_op(term, OP_EQ);
+  return compares && !term->symbol && is_linear_sum(term->operands[0]) && is_linear_sum(term->operands[1]);
+}
+
+static int position_of(isl_space *space, Model *model, Term *symbol) {
+  isl_id *id = affine_id(model, symbol);
+  int position = isl_space_find_dim_by_id(space, isl_dim_param, id);
+  isl_id_free(id);
+  return position;
+}
+
+static isl_basic_set *add_constraint(Model *model, isl_basic_set *set, const Term *condition) {
+  isl_space *space = isl_basic_set_get_space(set);
+  isl_aff *slack = isl_aff_zero_on_domain(isl_local_space_from_space(isl_space_copy(space)));
+  Wide offset = condition->op == OP_LT ? -1 : 0;
+  for (int side = 0; side < 2; side++) {
+    Sum sum = term_as_sum(&condition->operands[side]);
+    Wide sign = side ? 1 : -1;
+    offset += sign * sum.offset;
+    for (int i = 0; i < sum.count; i++)
+      slack = isl_aff_add_coefficient_val(slack, isl_dim_param, position_of(space, model, sum.atoms[i]),
+                                          wide_value(model, sign * sum.factors[i]));
+  }
+  isl_space_free(space);
+  slack = isl_aff_set_constant_val(slack, wide_value(model, offset));
+  return isl_basic_set_add_constraint(set, condition->op == OP_EQ ? isl_equality_from_aff(slack)
+                                                                  : isl_inequality_from_aff(slack));
+}
+
+static isl_set *translate_constraint(Model *model, const Term *condition) {
+  isl_space *space = isl_space_params_alloc(model->isl, 0);
+  EACH (symbol, condition->symbols) space = isl_space_add_param_id(space, affine_id(model, *symbol));
+  return isl_set_from_basic_set(add_constraint(model, isl_basic_set_universe(space), condition));
+}
+
 static isl_set *translate_truth(Model *model, Term *term) {
+  if (is_constraint(term)) return translate_constraint(model, term);
   if (term->kind == TERM_CONSTANT)
     return term_is(term, true) ? affine_universe(model)
                                : isl_set_empty(isl_space_params_alloc(model->isl, 0));
@@ -145,6 +192,8 @@ typedef struct {
   int mark;
   Term *conditions[MOST_FACTS];
   int count;
+  Term *symbols;
+  bool changed;
 } Selection;
 
 static void select_condition(Selection *selection, Term *condition);
@@ -152,14 +201,32 @@ static void select_condition(Selection *selection, Term *condition);
 static void select_symbol(Selection *selection, Term *symbol) {
   if (symbol->mark == selection->mark) return;
   symbol->mark = selection->mark;
+  symbol->narrowed = symbol->range;
+  symbol->next_marked = selection->symbols;
+  selection->symbols = symbol;
   if (symbol->axiom) select_condition(selection, symbol->axiom);
 }
 
+// Takes in a comparison of a symbol with a constant as a narrower range, and returns whether it was one.
+static bool narrow_range(const Term *condition) {
+  if (condition->symbol || (!term_is_op(condition, OP_LT) && !term_is_op(condition, OP_LE))) return false;
+  Term *a = condition->operands[0], *b = condition->operands[1];
+  Wide margin = condition->op == OP_LT;
+  if (a->symbol && b->kind == TERM_CONSTANT) {
+    if (a->narrowed.high > b->range.low - margin) a->narrowed.high = b->range.low - margin;
+    return true;
+  }
+  if (!b->symbol || a->kind != TERM_CONSTANT) return false;
+  if (b->narrowed.low < a->range.low + margin) b->narrowed.low = a->range.low + margin;
+  return true;
+}
+
 static void select_condition(Selection *selection, Term *condition) {
-  if (selection->count == MOST_FACTS) return;
-  selection->conditions[selection->count++] = condition;
   EACH (symbol, condition->symbols) select_symbol(selection, *symbol);
   condition->mark = condition->symbol ? selection->mark : -selection->mark;
+  selection->changed = true;
+  if (!narrow_range(condition) && selection->count < MOST_FACTS)
+    selection->conditions[selection->count++] = condition;
 }
 
 static bool is_selected(const Selection *selection, const Term *condition) {
@@ -181,43 +248,48 @@ static bool bears_on(const Selection *selection, const Fact *fact) {
   return false;
 }
 
-static isl_set *bound_parameters(Model *model, isl_set *set) {
-  isl_basic_set *box = isl_basic_set_universe(isl_set_get_space(set));
-  for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++) {
-    Range range = affine_parameter(set, i)->range;
-    box = isl_basic_set_lower_bound_val(box, isl_dim_param, (unsigned)i, wide_value(model, range.low));
-    box = isl_basic_set_upper_bound_val(box, isl_dim_param, (unsigned)i, wide_value(model, range.high));
+// The ranges of the symbols, and those conditions that are single constraints.
+static isl_set *convex_part(Model *model, const Selection *selection, isl_space *space) {
+  for (Term *symbol = selection->symbols; symbol; symbol = symbol->next_marked)
+    space = isl_space_add_param_id(space, affine_id(model, symbol));
+  isl_basic_set *convex = isl_basic_set_universe(isl_space_copy(space));
+  for (Term *symbol = selection->symbols; convex && symbol; symbol = symbol->next_marked) {
+    unsigned position = (unsigned)position_of(space, model, symbol);
+    convex = isl_basic_set_lower_bound_val(convex, isl_dim_param, position,
+                                           wide_value(model, symbol->narrowed.low));
+    convex = isl_basic_set_upper_bound_val(convex, isl_dim_param, position,
+                                           wide_value(model, symbol->narrowed.high));
   }
-  return isl_set_intersect(set, isl_set_from_basic_set(box));
+  isl_space_free(space);
+  for (int i = 0; convex && i < selection->count; i++)
+    if (is_constraint(selection->conditions[i]))
+      convex = add_constraint(model, convex, selection->conditions[i]);
+  return isl_set_from_basic_set(convex);
 }
 
 isl_set *affine_narrow(Model *model, isl_set *set, const Fact *facts, const Fact *until) {
   Selection selection = {.mark = ++model->marks};
   for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++)
     select_symbol(&selection, affine_parameter(set, i));
-  for (int before = -1; before < selection.count;) {
-    before = selection.count;
+  do {
+    selection.changed = false;
     for (const Fact *fact = facts; fact != until && selection.count < MOST_FACTS; fact = fact->earlier)
       if (!is_selected(&selection, fact->condition) && bears_on(&selection, fact))
         select_condition(&selection, fact->condition);
-  }
-  for (int i = 0; i < selection.count; i++)
-    if (selection.conditions[i]->pieces == 1)
-      set = isl_set_intersect_params(set, affine_truth(model, selection.conditions[i]));
-  set = bound_parameters(model, set);
-  int bounded = isl_set_dim(set, isl_dim_param);
+  } while (selection.changed);
+  isl_set *convex = convex_part(model, &selection, isl_space_params(isl_set_get_space(set)));
+  set = isl_set_intersect_params(set, convex);
   for (int i = 0; i < selection.count && isl_set_plain_is_empty(set) == isl_bool_false; i++) {
-    if (selection.conditions[i]->pieces == 1) continue;
+    if (is_constraint(selection.conditions[i])) continue;
     isl_set *truth = affine_truth(model, selection.conditions[i]);
-    if (isl_set_n_basic_set(set) * isl_set_n_basic_set(truth) > MOST_DISJUNCTS / 2)
-      set = isl_set_coalesce(set);
-    if (isl_set_n_basic_set(truth) > 1 &&
-        isl_set_n_basic_set(set) * isl_set_n_basic_set(truth) > MOST_DISJUNCTS)
+    int pieces = isl_set_n_basic_set(truth);
+    if (pieces > 1 && isl_set_n_basic_set(set) * pieces > MOST_DISJUNCTS / 2) set = isl_set_coalesce(set);
+    if (pieces > 1 && isl_set_n_basic_set(set) * pieces > MOST_DISJUNCTS)
       isl_set_free(truth);
     else
       set = isl_set_intersect_params(set, truth);
   }
-  return isl_set_dim(set, isl_dim_param) > bounded ? bound_parameters(model, set) : set;
+  return set;
 }
 
 isl_set *affine_context(Model *model, const Point *point, isl_set *kept) {

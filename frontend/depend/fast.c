@@ -37,11 +37,13 @@ static bool is_known_before(Model *model, const Point *nest, const Term *term) {
 // Whether what an access touches depends only on loop variables and on what can be computed before the nest.
 static bool host_can_follow(Model *model, const Point *nest, const Touch *touch) {
   const Access *access = touch->access;
-  if (touch->parts && touch->parts->linear) return true;
-  for (int d = 0; d < access->var->rank; d++)
+  bool flattened = touch->parts && touch->parts->linear;
+  for (int d = 0; !flattened && d < access->var->rank; d++)
     if (!is_known_before(model, nest, access->subscripts[d])) return false;
   for (const Fact *fact = access->facts; fact != nest->facts; fact = fact->earlier)
-    if (fact->kind != FACT_CHECK && !is_known_before(model, nest, fact->condition)) return false;
+    if ((fact->kind == FACT_BOUND || (fact->kind == FACT_GUARD && !flattened)) &&
+        !is_known_before(model, nest, fact->condition))
+      return false;
   return true;
 }
 

@@ -114,6 +114,18 @@ static Term *mask(Term *a, Term *b) {
   return commuted(OP_AND, a->type, a, b);
 }
 
+// The factor that varies more is multiplied out, so that (i + 1) * n - i * n is n, but i * (n + 2) stays
+// whole.
+static Term *multiply(Term *a, Term *b) {
+  if (a->kind == TERM_CONSTANT) return scaled((int64_t)a->range.low, b);
+  if (b->kind == TERM_CONSTANT || a->depth < b->depth) return multiply(b, a);
+  if (a->depth == b->depth || a->kind != TERM_SUM || a->symbol) return commuted(OP_MUL, a->type, a, b);
+  Term *total = scaled(a->offset, b);
+  for (int i = 0; i < a->count; i++)
+    total = term_add_multiple(total, a->factors[i], commuted(OP_MUL, a->type, a->operands[i], b));
+  return total;
+}
+
 static Term *integer_op(IrOp op, doall_type type, Term *const *operands) {
   Term *a = operands[0], *b = operands[ir_op_operands(op) - 1];
   switch (op) {
@@ -122,9 +134,7 @@ static Term *integer_op(IrOp op, doall_type type, Term *const *operands) {
   case OP_NEG: return scaled(-1, a);
   case OP_NOT: return term_plus(scaled(-1, a), -1);
   case OP_ABS: return doall_type_is_signed(type) ? extreme(OP_MAX, a, scaled(-1, a)) : a;
-  case OP_MUL:
-    if (a->kind == TERM_CONSTANT) return scaled((int64_t)a->range.low, b);
-    return b->kind == TERM_CONSTANT ? scaled((int64_t)b->range.low, a) : commuted(op, type, a, b);
+  case OP_MUL: return multiply(a, b);
   case OP_FLOOR_DIV:
   case OP_MOD: return divide(op, a, b);
   case OP_SHL:

@@ -25,6 +25,14 @@ static bool has_product(Term *term) {
   return false;
 }
 
+// How many whole strides a sum appears to hold, as 3 * n + j holds three of n.
+static int64_t whole_strides(Term *term, Term *stride) {
+  Sum sum = term_as_sum(&term), unit = term_as_sum(&stride);
+  for (int i = 0; i < sum.count && unit.count; i++)
+    if (sum.atoms[i] == unit.atoms[0]) return sum.factors[i] / unit.factors[0];
+  return 0;
+}
+
 static Division divide(Term *subscript, Term *stride) {
   Division division = {term_int(stride->table, 0), subscript, stride};
   Sum sum = term_as_sum(&subscript);
@@ -34,7 +42,9 @@ static Division divide(Term *subscript, Term *stride) {
     division.quotient = term_add_multiple(division.quotient, sum.factors[i], rest);
     division.remainder = term_add_multiple(division.remainder, -sum.factors[i], sum.atoms[i]);
   }
-  return division;
+  int64_t whole = whole_strides(division.remainder, stride);
+  return (Division){term_plus(division.quotient, whole),
+                    term_add_multiple(division.remainder, -whole, stride), stride};
 }
 
 static void add_candidates(const Region *region, Term *factor, Terms *candidates) {
@@ -68,7 +78,7 @@ static Division choose_division(Region *region, const Access *access, Term *subs
     Division division = divide(subscript, *stride);
     if (has_product(division.remainder)) continue;
     if (!fallback.stride || (*stride)->depth < fallback.stride->depth) fallback = division;
-    static const int shifts[] = {0, 1, -1, 2, -2};
+    static const int shifts[] = {0, -1, 1};
     for (size_t i = 0; i < sizeof shifts / sizeof *shifts; i++) {
       Term *remainder = term_add_multiple(division.remainder, -shifts[i], *stride);
       if (always_holds(region, access, term_below(remainder, *stride)))

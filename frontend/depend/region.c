@@ -147,6 +147,21 @@ static bool plainly_apart(const Region *region, Term *a, Term *b) {
          range_within(slope->range, (Range){-LARGEST_SLOPE, LARGEST_SLOPE});
 }
 
+// Whether two accesses are both to [k // n, k % n], which differs wherever k does.
+static bool apart_by_digits(const Region *region, const Access *a, const Access *b) {
+  for (int d = 0; d < a->var->rank; d++) {
+    Term *quotient = a->subscripts[d];
+    if (quotient != b->subscripts[d] || !term_is_op(quotient, OP_FLOOR_DIV)) continue;
+    Term *number = quotient->operands[0], *base = quotient->operands[1];
+    if (base->depth > region->point->depth || !plainly_apart(region, number, number)) continue;
+    Term *nonzero = term_binary(OP_NE, base, term_int(base->table, 0));
+    for (int e = 0; e < a->var->rank; e++)
+      if (a->subscripts[e] == b->subscripts[e] && a->subscripts[e] == term_binary(OP_MOD, number, base))
+        return affine_implies(region->model, a->facts, nonzero);
+  }
+  return false;
+}
+
 static isl_map *keep_later(isl_map *pairs) {
   isl_constraint *near =
       isl_constraint_alloc_inequality(isl_local_space_from_space(isl_map_get_space(pairs)));
@@ -162,6 +177,7 @@ bool region_carries(Region *region, Touch *from, Touch *to, isl_map **pairs) {
   if (!is_loop(region) && from->index >= to->index) return false;
   for (int d = 0; from->access->var == to->access->var && d < from->access->var->rank; d++)
     if (plainly_apart(region, from->access->subscripts[d], to->access->subscripts[d])) return false;
+  if (from->access->var == to->access->var && apart_by_digits(region, from->access, to->access)) return false;
   affine_begin(region->model);
   isl_map *found = region_meetings(region, from, to);
   if (found && is_loop(region)) found = keep_later(found);

@@ -59,6 +59,8 @@ struct Term {
   struct isl_pw_aff *value;
   struct isl_set *truth;
   int mark;
+  Range narrowed; // by the facts of the question that last marked it
+  Term *next_marked;
 };
 
 Range range_of_type(doall_type type);
