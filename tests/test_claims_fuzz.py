@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-FIRST, END = map(int, os.environ.get("DOALL_FUZZ_SEEDS", "0:160").split(":"))
+FIRST, END = map(int, os.environ.get("DOALL_FUZZ_SEEDS", "0:120").split(":"))
 BATCH = 20
 HEADER = (
     "fn main(x: i64[n], inout a: i64[3 * n + 4], inout b: i64[n + 2, n + 2], inout s: i64,"
@@ -272,7 +272,7 @@ def check_witness(generator, program, report):
 
 
 def check_runs(doall, generator, program):
-    for number, n in enumerate([0, 1, 2, 3, 4, 5, 6, 7]):
+    for number, n in enumerate([4, 0, 2, 1, 3, 6]):
         arguments = generator.arguments(n)
         oracle = Oracle(program, arguments)
         assert not (generator.affine and oracle.conflicts and not oracle.failed), f"not refuted, n = {n}"

@@ -6,7 +6,7 @@ typedef struct {
   Point *point;
 } Recording;
 
-doall_access access_of_update(IrOp op) {
+static doall_access access_of_update(IrOp op) {
   switch (op) {
   case OP_ADD: return DOALL_ACCESS_ADD;
   case OP_MUL: return DOALL_ACCESS_MULTIPLY;

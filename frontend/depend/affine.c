@@ -6,7 +6,7 @@
 #include <isl/options.h>
 #include <isl/space.h>
 
-enum { BUDGET = 400000, MOST_FACTS = 48, MOST_DISJUNCTS = 24, MOST_TURNS = 3, MOST_SUBSTITUTIONS = 8 };
+enum { BUDGET = 400000, MOST_FACTS = 48, MOST_DISJUNCTS = 24, MOST_SUBSTITUTIONS = 8 };
 
 isl_ctx *affine_begin(Model *model) {
   if (!model->isl) {

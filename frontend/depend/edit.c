@@ -1,3 +1,4 @@
+// Splices the edits of a model into its function.
 #include "frontend/depend/edit.h"
 #include "frontend/ir/build.h"
 

@@ -170,7 +170,7 @@ static void restore(Model *model, IrVars vars, Term **held) {
   for (int i = 0; i < vars.count; i++) hold(model, vars.items[i], held[i]);
 }
 
-// Makes `held` the present state where the condition is true, and leaves it as it is elsewhere.
+// Replaces each term in `held` by what its variable holds now, on the paths where the condition is true.
 static void merge(Walk *walk, IrVars vars, Term *condition, Term **held) {
   for (int i = 0; i < vars.count; i++) {
     IrVar *var = vars.items[i];

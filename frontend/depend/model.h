@@ -49,7 +49,8 @@ typedef struct {
   Span span;
 } Access;
 
-// An expression that has a term's value before the statements with times from..*until, the first left out.
+// An expression that has a term's value before each statement later than `from`, up to `*until`. For the
+// contents of an array there is no expression, only the times.
 typedef struct Name {
   IrExpr *expr;
   int from;
@@ -102,6 +103,5 @@ static inline bool point_contains(const Point *outer, const Point *inner) {
 const Fact *model_assume(Model *model, const Fact *facts, FactKind kind, Term *condition);
 void access_record(Model *model, Point *point);             // before the statement is modelled
 void access_record_definitions(Model *model, Point *point); // after it
-doall_access access_of_update(IrOp op);
 
 #endif

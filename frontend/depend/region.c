@@ -2,10 +2,9 @@
 #include "frontend/depend/region.h"
 
 #include <isl/constraint.h>
-#include <isl/ilp.h>
+
 #include <isl/local_space.h>
 #include <isl/space.h>
-#include <string.h>
 
 // A subscript that moves by less than this in each iteration cannot wrap round to an earlier value.
 enum { LARGEST_SLOPE = 1 << 15 };

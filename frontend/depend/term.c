@@ -2,10 +2,8 @@
 #include "frontend/depend/term.h"
 #include "frontend/ir/evaluate.h"
 
-#include <string.h>
-
 // A larger term is replaced by an unknown, and one with more pieces or symbols becomes a symbol itself.
-enum { MOST_NODES = 400, MOST_PIECES = 48, MOST_SYMBOLS = 16, MOST_TURNS = 3, FIRST_BUCKETS = 256 };
+enum { MOST_NODES = 400, MOST_PIECES = 48, MOST_SYMBOLS = 16, FIRST_BUCKETS = 256 };
 
 static uint64_t mix(uint64_t hash, uint64_t value) {
   hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);

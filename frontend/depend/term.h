@@ -71,6 +71,8 @@ static inline bool range_within(Range inner, Range outer) {
 Range range_of_op(IrOp op, Range a, Range b);
 // How many times a value lies beyond a type's range, in whole turns of that range, rounded down.
 Wide range_turns(Wide value, doall_type type);
+// A value that spans more turns than this is wrapped by a remainder, rather than piece by piece.
+enum { MOST_TURNS = 3 };
 
 Term *term_constant(TermTable *table, doall_type type, doall_scalar value);
 Term *term_number(TermTable *table, doall_type type, int64_t value);
