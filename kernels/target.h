@@ -11,6 +11,7 @@ typedef enum { MAPPING_CPU, MAPPING_GPU } Mapping;
 typedef struct {
   int vector_bytes; // 16, 32 or 64
   int vector_registers;
+  int registers_together;             // that one vector of a widened loop fills, to hide the latency of each
   int64_t level1_bytes, level2_bytes; // data caches
   int64_t last_level_bytes;
 } Core;

@@ -43,6 +43,7 @@ typedef enum {
   X(SELECT, "select", 3, SPECIAL) /* a bool, then two of a type; both may be evaluated */                    \
   X(CAST, "cast", 1, SPECIAL)     /* the language's conversion to the expression's type */                   \
   X(RANDOM, "random", 2, SPECIAL) /* two i64 give an f64 */                                                  \
+  X(BITS, "bits", 1, SPECIAL)     /* of a float, as the signed integer of its size */                        \
   X(COPYSIGN, "copysign", 2, FLOATS)                                                                         \
   X(SQRT, "sqrt", 1, FLOATS)                                                                                 \
   X(RSQRT, "rsqrt", 1, FLOATS)                                                                               \

@@ -11,7 +11,12 @@ typedef struct {
 
 static IrExpr *no_place(Lowering *l) { return ir_int(l->unit, INT64_MAX); }
 
+static doall_type rank_type(doall_type type) {
+  return type == DOALL_F32 ? DOALL_I32 : type == DOALL_F64 ? DOALL_I64 : type;
+}
+
 static Accumulator start_accumulator(Lowering *l, const Builtin *builtin, doall_type type) {
+  if (builtin->kind == BUILTIN_PLACE) type = rank_type(type);
   // The sum of nothing is +0, although the identity of a float sum is -0.
   bool sums = builtin->op == OP_ADD && builtin->kind != BUILTIN_PREFIX;
   IrExpr *start = sums ? ir_number(l->unit, type, 0) : ir_identity(l->unit, builtin->op, type);
@@ -30,14 +35,17 @@ static IrExpr *new_operand(Lowering *l, IrVars *side, const char *name, doall_ty
   return var->ref;
 }
 
-// Whether `a` is strictly better than `b`. NaN is the best, and -0 is below +0.
-static IrExpr *is_better(IrOp op, IrExpr *a, IrExpr *b) {
-  IrExpr *low = op == OP_MIN ? a : b, *high = op == OP_MIN ? b : a;
-  if (!doall_type_is_float(a->type)) return ir_less(low, high);
-  IrExpr *one = ir_number(a->unit, a->type, 1);
-  IrExpr *by_sign =
-      ir_and(ir_equals(a, b), ir_less(ir_binary(OP_COPYSIGN, one, low), ir_binary(OP_COPYSIGN, one, high)));
-  return ir_or(ir_or(ir_less(low, high), by_sign), ir_and(ir_binary(OP_NE, a, a), ir_equals(b, b)));
+// An integer in the order of the elements, since integers compare in one step. NaN is the best, and -0 is
+// below +0.
+static IrExpr *rank_of(Lowering *l, IrOp op, IrExpr *element) {
+  if (!doall_type_is_float(element->type)) return element;
+  doall_type type = rank_type(element->type);
+  element = temporary(l, "element", element);
+  IrExpr *bits = temporary(l, "bits", ir_op(l->unit, OP_BITS, type, 1, &element));
+  IrExpr *highest = ir_identity(l->unit, OP_MIN, type), *lowest = ir_identity(l->unit, OP_MAX, type);
+  IrExpr *negative = ir_less(bits, ir_number(l->unit, type, 0));
+  IrExpr *rank = ir_select(negative, ir_binary(OP_XOR, bits, highest), bits);
+  return ir_select(ir_binary(OP_NE, element, element), op == OP_MIN ? lowest : highest, rank);
 }
 
 // Of two equal elements the one at the lower place wins, so the order in which they meet does not matter.
@@ -48,8 +56,8 @@ static IrCombiner *best_combiner(Lowering *l, IrOp op, doall_type type) {
   IrExpr *b = new_operand(l, &combiner->right, "next", type),
          *j = new_operand(l, &combiner->right, "next_place", DOALL_I64);
   ir_enter(&l->b, &combiner->body);
-  IrExpr *wins =
-      temporary(l, "wins", ir_or(is_better(op, b, a), ir_and(ir_less(j, i), ir_not(is_better(op, a, b)))));
+  IrExpr *better = op == OP_MIN ? ir_less(b, a) : ir_less(a, b);
+  IrExpr *wins = temporary(l, "wins", ir_or(better, ir_and(ir_equals(a, b), ir_less(j, i))));
   ir_end(&l->b);
   PUSH(l->arena, combiner->results, ir_select(wins, b, a));
   PUSH(l->arena, combiner->results, ir_select(wins, j, i));
@@ -68,6 +76,7 @@ static void accumulate(Lowering *l, const Accumulator *accumulator, IrExpr *elem
         accurate ? GROUPING_TREE : GROUPING_FREE;
     return;
   }
+  element = rank_of(l, builtin->op, element);
   IrStmt *stmt = ir_emit(&l->b, STMT_COMBINE);
   stmt->combine.combiner = best_combiner(l, builtin->op, element->type);
   PUSH(l->arena, stmt->combine.cells, accumulator->cell);

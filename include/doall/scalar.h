@@ -131,6 +131,12 @@ typedef double f64;
     DOALL_BITS_##T bits;                                                                                     \
   }
 
+#define DOALL_FLOAT_bits(T)                                                                                  \
+  DOALL_FUNCTION DOALL_BITS_##T bits_##T(T a) {                                                              \
+    DOALL_PUN(T) both = {a};                                                                                 \
+    return both.bits;                                                                                        \
+  }
+
 // The two ways round give different answers only for a NaN or for zeros of both signs. Merging their bits
 // keeps the NaN and picks the sign, with no branch.
 #define DOALL_FLOAT_min(T)                                                                                   \

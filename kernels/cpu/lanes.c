@@ -40,8 +40,7 @@ Lanes lanes_of(const Core *core, IrStmt *loop) {
   Touches touches = touches_of(loop->loop.body, NULL);
   EACH (touch, touches)
     if (doall_type_size(touch->place->type) > widest) widest = doall_type_size(touch->place->type);
-  // Two registers at a time hide some of the latency of each.
-  lanes.count = 2 * core->vector_bytes / widest;
+  lanes.count = core->registers_together * core->vector_bytes / widest;
   if (lanes.count > MOST_LANES) lanes.count = MOST_LANES;
   int64_t trips;
   while (loop_constant_trips(loop, &trips) && lanes.count > 4 && lanes.count > trips) lanes.count /= 2;

@@ -31,11 +31,12 @@ static int register_count(int vector_bytes) {
 
 static bool is_vector_width(long bytes) { return bytes == 16 || bytes == 32 || bytes == 64; }
 
-static Core describe_core(int vector_bytes) {
+static Core describe_core(int vector_bytes, int registers_together) {
   const char *setting = getenv("DOALL_VECTOR_BYTES");
   long forced = setting ? strtol(setting, NULL, 10) : 0;
   if (is_vector_width(forced)) vector_bytes = (int)forced;
   Core core = {.vector_bytes = vector_bytes, .vector_registers = register_count(vector_bytes)};
+  core.registers_together = registers_together;
   core.level1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * (int64_t)KIB);
   core.level2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 * (int64_t)KIB);
   core.last_level_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 * (int64_t)MIB);
@@ -56,8 +57,9 @@ Target machine_target(const doall_device *device, doall_mapping mapping) {
       .has_f64 = device->has_f64,
       .group_limit = device->group_limit < GPU_GROUP_LIMIT ? device->group_limit : GPU_GROUP_LIMIT,
       .local_bytes = on_gpu || device->local_bytes < GPU_LOCAL_BYTES ? device->local_bytes : GPU_LOCAL_BYTES,
-      .device = describe_core(device_vector_bytes),
-      .host = describe_core(host_vector_bytes()),
+      .device = describe_core(device_vector_bytes, 2),
+      // GCC keeps a vector that is wider than a register in memory.
+      .host = describe_core(host_vector_bytes(), 1),
   };
 }
 

@@ -212,6 +212,10 @@ static Code operation(Writer *w, IrExpr *expr) {
   switch (expr->op) {
   case OP_SELECT: return choice(w, x);
   case OP_CAST: return cast(w, type, x[0]);
+  case OP_BITS: {
+    Code bits = expr_call(w, expr_function(w, OP_BITS, x[0]->type), x, 1);
+    return (Code){FORMAT(w, "(%s)%s", doall_type_name(type), bits.text), LEVEL_UNARY};
+  }
   case OP_OUTRUNS:
   case OP_WORTH_KERNEL: return (Code){"true", LEVEL_PRIMARY};
   case OP_WORKERS: return (Code){"run->call->workers", LEVEL_PRIMARY};

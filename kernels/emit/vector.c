@@ -215,6 +215,7 @@ static Code operation(Writer *w, IrExpr *expr) {
   case OP_SELECT:
     return call_helper(w, "select", expr, (IrExpr *[]){as_mask(w, x[0], mask_for(expr->type)), x[1], x[2]});
   case OP_CAST: return cast(w, expr->type, x[0]);
+  case OP_BITS: return expr_call(w, helper(w, "FLOATS", "bits", x[0]->type, expr->lanes), x, 1);
   case OP_SHL:
   case OP_SHR: return shift(w, expr);
   case OP_FLOOR_DIV:

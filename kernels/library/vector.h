@@ -186,6 +186,8 @@
     DOALL_V(DOALL_BITS_##T, N) other = DOALL_UNSIGNED(T, N, DOALL_GREATER(T, N, b, a));                      \
     return DOALL_AS(T, N, (one & other) | ((one | other) & DOALL_MAGNITUDE(T)));                             \
   }
+#define DOALL_FLOATS_bits(T, N)                                                                              \
+  DOALL_FUNCTION DOALL_M(T, N) bits_##T##x##N(T##x##N a) { return DOALL_AS(DOALL_MASK(T), N, a); }
 // Only for the powers from 0 to DOALL_SMALL_POWER.
 #define DOALL_VECTOR_small_power(T, N)                                                                       \
   DOALL_FUNCTION T##x##N small_power_##T##x##N(T##x##N a, i64 n) {                                           \
