@@ -18,6 +18,8 @@ BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / "build"
 DOALL = "Doall"
 
+TYPES: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
+
 Inputs = dict[str, Any]
 # A peer takes the inputs, and returns the seconds for one call and the call's result.
 Peer = Callable[[Inputs], tuple[float, Any]]
@@ -138,7 +140,8 @@ def measure(case: Case, rounds: int) -> Row:
     expected = case.expected(inputs) if case.expected else None
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         arguments = save_inputs(inputs, Path(folder))
-        contestants = {**case.peers, DOALL: lambda _: run_doall(case, arguments, Path(folder), row)}
+        contestants: dict[str, Peer] = {**case.peers}
+        contestants[DOALL] = lambda _: run_doall(case, arguments, Path(folder), row)
         for _ in range(rounds):
             for who, contestant in contestants.items():
                 # The threads of the last contestant may still be spinning.

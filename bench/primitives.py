@@ -8,10 +8,9 @@ import numba
 import numpy as np
 
 from bench import numba_peers
-from bench.harness import Case, Inputs, c_argument, c_library, calling, median_seconds
+from bench.harness import TYPES, Case, Inputs, c_argument, c_library, calling, median_seconds
 from bench.report import Suite
 
-TYPES = {"f32": np.float32, "f64": np.float64}
 Shape = int | tuple[int, int]
 
 

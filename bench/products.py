@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from bench.harness import Case, Inputs, Peer, c_argument, c_library, median_seconds
+from bench.harness import TYPES, Case, Inputs, Peer, c_argument, c_library, median_seconds
 from bench.report import Suite
 
-TYPES = {"f32": np.float32, "f64": np.float64}
 SQUARE = [(n, n, n) for n in (300, 512, 1000, 1536, 2048, 4096, 6000)]
 PRIME = [(307, 311, 313), (1009, 1013, 1019), (2503, 701, 1201), (3001, 2999, 3011)]
 THIN = [

@@ -39,7 +39,8 @@ CHAINS = {
         1,
     ),
     "swap": (
-        "var u, v = x, x; do t in 0..5 { doall i in 1..n-1 { v[i] = u[i-1] - u[i+1] }; u, v = v, u }; return u",
+        "var u, v = x, x; do t in 0..5 { doall i in 1..n-1 { v[i] = u[i-1] - u[i+1] }; u, v = v, u }"
+        "; return u",
         "f64[n]",
         relaxed(5),
         6,

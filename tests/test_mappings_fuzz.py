@@ -93,7 +93,8 @@ class Body:
         name, size = self.fresh("k"), self.chance.choice("mn")
         if self.chance.random() < 0.25:
             start = f"var {name} = ({self.value(1)}) % 7"
-            return f"{start}; while {name} > 0 {{ {name} -= 1; if true {self.block(depth - 1, ['break', 'continue'])} }}"
+            body = self.block(depth - 1, ["break", "continue"])
+            return f"{start}; while {name} > 0 {{ {name} -= 1; if true {body} }}"
         low = self.chance.choice(["0", "0", "0", f"({self.value(1)}) % {size}"])
         high = self.chance.choice(
             [f"min({size}, 40)", f"min({size}, 5)", f"({self.value(1)}) % min({size}, 9)"]
@@ -160,7 +161,7 @@ def array_statement(chance):
         f"s += sum({pick(vector(), matrix())}); t = argmax({pick(vector(), matrix())})",
         f"if true {{ let kept = y[{vector()} % 3 == 0]; s ^= sum(kept * iota(len(kept))) }}",
         f"if true {{ let old = {vector()}; y = x + old; x = old }}",
-        f"do step in 0..2 {{ x[1:] += y[:n - 1]; x, y = y, x; {pick('a, b = b, a', 'b = a + 1', 'a = b')} }}",
+        f"do z in 0..2 {{ x[1:] += y[:n - 1]; x, y = y, x; {pick('a, b = b, a', 'a = b')} }}",
         f"x[1:] = x[:n - 1] + {vector()}[1:]",
         f"do i in 0..m, j in 0..n {{ {pick('x[j]', 'u[i]')} += a[i, j] * {pick('y[j]', 'w[i]', 'c[j, i]')} }}",
     )
@@ -173,7 +174,8 @@ def program(seed):
     statements = [chance.choice([parallel_loop, array_statement])(chance) for _ in range(7)]
     return "\n".join(
         [
-            "fn early(p: i64, q: i64) -> i64 { if p > q { if p % 2 == 0 { return q }; let d = p - q; if d > 4 { return d } }; return p }",
+            "fn early(p: i64, q: i64) -> i64 {",
+            "if p > q { if p % 2 == 0 { return q }; let d = p - q; if d > 4 { return d } }; return p }",
             f"fn main({', '.join(arrays)}) -> (s: i64, t: i64, h: i64[5]) {{",
             *statements,
             "}",

@@ -38,10 +38,12 @@ type t = f32
 type wide = f32
 
 fn main(a: t[p, q, r]) -> (
-    all_of: wide, flat: i64, first: wide[q, r], middle: t[p, r], last: wide[p, q], places: i64[q, r], ends: i64[p, q],
-    down: wide[p, q, r], across: t[p, q, r], turned: t[r, q, p], inner: t[p, r, q], centred: t[p, q, r]) {
-  return sum(a), argmin(a), sum(a, axis=0), max(a, axis=1), sum(a, axis=2), argmax(a, axis=0), argmin(a, axis=2),
-    cumsum(a, axis=0), cummin(a, axis=2), transpose(a), transpose(a, 0, 2, 1), a - min(a, axis=2, keepdims=true)
+    all_of: wide, flat: i64, first: wide[q, r], middle: t[p, r], last: wide[p, q], places: i64[q, r],
+    ends: i64[p, q], down: wide[p, q, r], across: t[p, q, r], turned: t[r, q, p], inner: t[p, r, q],
+    centred: t[p, q, r]) {
+  return sum(a), argmin(a), sum(a, axis=0), max(a, axis=1), sum(a, axis=2), argmax(a, axis=0),
+    argmin(a, axis=2), cumsum(a, axis=0), cummin(a, axis=2), transpose(a), transpose(a, 0, 2, 1),
+    a - min(a, axis=2, keepdims=true)
 }
 """
 

@@ -101,7 +101,8 @@ def test_every_form_is_one_tiled_kernel(doall, name):
 
 RELATIVES = """
 fn main(a: f64[m, k], b: f64[k, n], inout c: f64[m, n], t: i32[s, m, k], u: i32[s, k, n])
-    -> (two: f64[m, n], shortest: f64[m, n], apart: f64[m, n], batched: i32[s, m, n], turned: f64[n, m], inner: f64[m, n]) {
+    -> (two: f64[m, n], shortest: f64[m, n], apart: f64[m, n], batched: i32[s, m, n],
+        turned: f64[n, m], inner: f64[m, n]) {
   do i in 0..m {
     do j in 0..n { c[i, j] *= 3 }
     do p in 0..k {
