@@ -4,10 +4,10 @@ import argparse
 import re
 from pathlib import Path
 
-from bench import primitives, products, report
+from bench import loops, primitives, products, report
 from bench.harness import BUILD, measure
 
-SUITES = {suite.name: suite for suite in (products.SUITE, primitives.SUITE)}
+SUITES = {suite.name: suite for suite in (products.SUITE, primitives.SUITE, loops.SUITE)}
 
 
 def main() -> None:

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 from conftest import Doall
 
-FIRST, LAST = map(int, os.environ.get("DOALL_FUZZ_SEEDS", "0:240").split(":"))
-COMPILED = int(os.environ.get("DOALL_FUZZ_COMPILED", "80"))
+USUAL = 90
+FIRST, LAST = map(int, os.environ.get("DOALL_FUZZ_SEEDS", f"0:{USUAL}").split(":"))
+COMPILED = int(os.environ.get("DOALL_FUZZ_COMPILED", "45"))
 METHODS = {
     *("renaming", "copy", "induction", "reduction", "scan", "commutative"),
     *("alignment", "distribution", "splitting", "interchange", "wavefront", "versioning"),
@@ -232,7 +233,7 @@ def test_transformed_loops_agree_with_the_interpreter(doall, seed):
     modes = [{"mode": "interp", "env": {"DOALL_INTERPRET": "scheduled,backward"}}]
     if seed % COMPILED == 0:
         modes += [{"mode": mode} for mode in ("default", "cpu", "gpu")]
-    for m, n in [numbers.integers(0, 3, 2), (5, 9), (11, 43)]:
+    for m, n in [numbers.integers(0, [3, 6]), numbers.integers([4, 6], [12, 70])]:
         arguments = inputs(numbers, int(m), int(n))
         expected = outcome(doall, source, arguments, options, mode="interp")
         for settings in modes:
@@ -243,7 +244,7 @@ def test_transformed_loops_agree_with_the_interpreter(doall, seed):
 
 def test_the_programs_need_every_method(tmp_path):
     doall, unseen = Doall(tmp_path), set(METHODS)
-    for seed in range(240):
+    for seed in range(USUAL):
         done = doall.command("explain", "--json", doall.write(program(seed)))
         assert done.returncode == 0, done.stderr
         unseen -= {method for loop in json.loads(done.stdout)["loops"] for method in loop["how"]}

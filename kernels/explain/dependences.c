@@ -2,7 +2,7 @@
 #include "frontend/depend/loops.h"
 #include "kernels/explain/explain.h"
 #include "kernels/schedule/graph.h"
-#include "kernels/schedule/nest.h"
+#include "kernels/schedule/passes.h"
 
 // The nodes are the statements of the source.
 typedef struct {
@@ -75,11 +75,36 @@ static bool is_indirect(IrStmt *loop, IrStmt *stmt, const IrVar *array) {
 
 static Span statement_span(const IrStmt *stmt) { return stmt->origin ? stmt->origin->span : stmt->span; }
 
+static bool is_always_written(IrStmt *loop, const IrVar *cell) {
+  EACH (stmt, loop->loop.body)
+    if (((*stmt)->kind == STMT_STORE || (*stmt)->kind == STMT_UPDATE) && (*stmt)->store.place->var == cell)
+      return true;
+  return false;
+}
+
+// isl relates every two accesses of a cell. A reader expects only the nearest: no value flows into an
+// iteration that sets the cell first, and none goes further than the next iteration that sets it.
+static Dependences nearest_only(IrStmt *loop, Dependences carried) {
+  int kept = 0;
+  EACH (dependence, carried) {
+    IrVar *var = dependence->var;
+    if (!var->rank && dependence->kind == DEPEND_FLOW && first_use(loop->loop.body, var) != USE_READ)
+      continue;
+    if (!var->rank && is_always_written(loop, var)) {
+      dependence->constant = true;
+      dependence->distance = 1;
+    }
+    carried.items[kept++] = *dependence;
+  }
+  carried.count = kept;
+  return carried;
+}
+
 Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop) {
   static const char *const kinds[] = {
       [DEPEND_FLOW] = "flow", [DEPEND_ANTI] = "anti", [DEPEND_OUTPUT] = "output"};
   Links links = {0};
-  Dependences carried = depend_carried(unit, function, loop);
+  Dependences carried = nearest_only(loop, depend_carried(unit, function, loop));
   if (!carried.count) return links;
   Dependences within = depend_within(unit, function, loop);
   Cycles cycles = {.unit = unit};

@@ -21,9 +21,19 @@ static const IrVar *blocker_of(const ExplainedLoop *loop, const Link *link) {
   return NULL;
 }
 
+static bool is_off_every_cycle(const ExplainedLoop *loop, const IrVar *var) {
+  bool cycles = false;
+  EACH (link, loop->links) {
+    if (link->report.circular && strcmp(link->report.on, var->name) == 0) return false;
+    cycles |= link->report.circular && blocker_of(loop, link);
+  }
+  return cycles;
+}
+
 static const char *blocker_names(Unit *unit, const ExplainedLoop *loop) {
   Text names = {0};
   EACH (var, loop->record.blockers) {
+    if (is_off_every_cycle(loop, *var)) continue;
     const char *name = arena_format(&unit->arena, "`%s`", (*var)->name);
     if (!names.text || !strstr(names.text, name))
       text_append(&unit->arena, &names, "%s%s", names.text ? ", " : "", name);
@@ -60,19 +70,12 @@ static const char *advice_on_cycle(const ExplainedLoop *loop) {
     flows |= strcmp(link->report.kind, "flow") == 0;
   }
   if (loop->holds_parallel) return "nothing need change: the loops inside it give the parallelism";
-  if (indirect)
-    return "the subscripts are not known until it runs; if they never conflict, write `doall`, which is "
-           "checked then";
-  if (!flows)
-    return "no value passes between iterations, so write the results to elements that no other iteration "
-           "touches";
+  if (indirect) return "if its subscripts never conflict, write `doall`, which checks that as it runs";
+  if (!flows) return "no value passes between iterations, so give each one elements of its own to write";
   if (floats)
-    return "only sums, products and extremes of floats are regrouped; if the step is associative and other "
-           "rounding will do, "
-           "write it with `scan` or `reduce`";
-  return "each iteration needs an earlier one's result; if the step is associative, write it with `scan` or "
-         "`reduce`, or else "
-         "run several such loops at once from a loop around it";
+    return "if the step is associative and other rounding will do, write it with `scan` or `reduce`";
+  return "if the step is associative, write it with `scan` or `reduce`; otherwise run several such loops at "
+         "once";
 }
 
 static const char *advice(const ExplainedLoop *loop) {
@@ -92,6 +95,7 @@ static const char *advice(const ExplainedLoop *loop) {
 
 static const char *describe_steps(const Listing *listing, const ExplainedLoop *loop) {
   Text steps = {0};
+  const char *lead = loop->record.parallel || loop->record.partly ? ", by " : ", after ";
   for (Method method = 0; method < METHOD_COUNT; method++) {
     Text names = {0};
     bool taken = false;
@@ -104,7 +108,7 @@ static const char *describe_steps(const Listing *listing, const ExplainedLoop *l
         text_append(listing->arena, &names, "%s%s", names.text ? ", " : " (", name);
     }
     if (taken)
-      text_append(listing->arena, &steps, "%s%s%s%s", steps.text ? ", " : ", by ", explain_method(method),
+      text_append(listing->arena, &steps, "%s%s%s%s", steps.text ? ", " : lead, explain_method(method),
                   names.text ? names.text : "", names.text ? ")" : "");
   }
   return steps.text ? steps.text : "";

@@ -35,6 +35,12 @@ IrExpr *work_of_loop(IrStmt *loop);
 IrExpr *work_of_largest_inside(IrStmt *stmt);
 int work_of_op(const IrExpr *expr); // of its top operator alone
 
+// What a block does first with a variable, on every path.
+typedef enum { USE_MAYBE_NONE, USE_READ, USE_OVERWRITE } FirstUse;
+FirstUse first_use(IrBlock block, const IrVar *var);
+// Whether anything can see what a statement leaves in a variable.
+bool live_after(IrFunction *function, IrStmt *stmt, const IrVar *var);
+
 // A copy of a scan that only accumulates, or NULL if its terms need its totals or what it has written.
 IrStmt *scan_totals(IrStmt *scan);
 

@@ -69,7 +69,7 @@ static void make_private(Planner *p, IrBuilder *b, IrStmt *loop, IrVar *array) {
 }
 
 bool remedy_rename(Planner *p, IrStmt *loop, unsigned allowed) {
-  IrVars blockers = plan_blockers(p, loop), scratch = {0};
+  IrVars blockers = p->left, scratch = {0};
   bool needed_later = false;
   EACH (array, blockers) {
     if (!(*array)->rank || used_whole(loop->loop.body, *array)) continue;
@@ -128,7 +128,7 @@ static void read_from_copy(Planner *p, IrBuilder *b, IrStmt *loop, DependReads r
 }
 
 bool remedy_copy(Planner *p, IrStmt *loop, unsigned allowed) {
-  IrVars blockers = plan_blockers(p, loop);
+  IrVars blockers = p->left;
   LIST(DependReads) stale = {0};
   EACH (array, blockers) {
     DependReads reads =

@@ -99,7 +99,7 @@ static void hand_on(IrStmt *loop, IrExpr *place, IrBuilder *before) {
 bool remedy_elements(Planner *p, IrStmt *loop, unsigned allowed) {
   IrBlock before = {0}, after = {0};
   IrBuilder early = ir_builder(p->unit, &before, loop), late = ir_builder(p->unit, &after, loop);
-  IrVars blockers = plan_blockers(p, loop);
+  IrVars blockers = p->left;
   EACH (array, blockers) {
     IrExpr *place = (*array)->rank ? written_element(loop, *array) : NULL;
     if (place && ir_mentions(place, loop->loop.var))

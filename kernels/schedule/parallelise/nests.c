@@ -120,7 +120,7 @@ bool remedy_interchange(Planner *p, IrStmt *loop, unsigned allowed) {
   inner->loop.body = (IrBlock){0};
   PUSH(&p->unit->arena, inner->loop.body, loop);
   ir_append(&b, inner);
-  if (plan_blockers(p, inner).count) return false;
+  if (!plan_is_free(p, inner)) return false;
   plan_note(p, inner, METHOD_INTERCHANGE, NULL);
   plan_note(p, loop, METHOD_INTERCHANGE, NULL);
   if (!plan_attempt(p, loop, remedy_interchange, allowed)) plan_charge(p, COST_INTERCHANGE);

@@ -61,6 +61,7 @@ typedef struct {
   bool freed;    // whether some subscript may have become affine, so that its check can go
   Progress progress;
   IrVars blockers; // of the loop before any remedy
+  IrVars left;     // on entry to a remedy, the variables whose dependences plan_finish could not remove
 } Planner;
 
 typedef bool Remedy(Planner *p, IrStmt *loop, unsigned allowed);
@@ -76,8 +77,7 @@ void plan_note(Planner *p, const IrStmt *loop, Method method, const IrVar *var);
 bool plan_shares_tuple(IrStmt *loop, const IrStmt *combine);
 // Whether a dependence that a loop carries keeps its iterations in order.
 bool plan_binds(const Planner *p, IrStmt *loop, const Dependence *dependence);
-// The cells and arrays that such dependences go through.
-IrVars plan_blockers(Planner *p, IrStmt *loop);
+bool plan_is_free(Planner *p, IrStmt *loop); // of such dependences
 // Empties a statement, for the builder to fill. What it was is moved to `*moved`.
 IrBuilder plan_replace(Unit *unit, IrStmt *stmt, IrStmt **moved);
 // Puts statements around a loop, and returns where the loop is now.
@@ -91,12 +91,6 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form);
 IrExpr *plan_tile(IrExpr *length, bool innermost);
 // Whether a block holds a parallel loop that may be long enough to fill a device.
 bool plan_has_parallelism(IrBlock block);
-
-// liveness.c
-typedef enum { USE_MAYBE_NONE, USE_READ, USE_OVERWRITE } FirstUse;
-FirstUse first_use(IrBlock block, const IrVar *var);
-// Whether anything can see what a statement leaves in a variable.
-bool live_after(IrFunction *function, IrStmt *stmt, const IrVar *var);
 
 // normalise.c: writes each assignment to one of `cells` in terms of that cell, and as an update if it is one.
 void normalise_cells(IrStmt *loop, IrVars cells);

@@ -1,9 +1,20 @@
 // The search for remedies that make one loop parallel, and the test that it is.
 #include "kernels/schedule/parallelise/planner.h"
 
-static Remedy *const remedies[] = {
-    plan_finish,       remedy_align,   remedy_elements,  remedy_rename,      remedy_split,  remedy_copy,
-    remedy_distribute, remedy_version, remedy_wavefront, remedy_interchange, remedy_partly,
+static const struct {
+  unsigned flag;
+  Remedy *apply;
+} remedies[] = {
+    {REMEDY_ALIGN, remedy_align},
+    {REMEDY_ELEMENTS, remedy_elements},
+    {REMEDY_RENAME, remedy_rename},
+    {REMEDY_SPLIT, remedy_split},
+    {REMEDY_COPY, remedy_copy},
+    {REMEDY_DISTRIBUTE, remedy_distribute},
+    {REMEDY_VERSION, remedy_version},
+    {REMEDY_WAVEFRONT, remedy_wavefront},
+    {REMEDY_INTERCHANGE, remedy_interchange},
+    {REMEDY_PARTLY, remedy_partly},
 };
 
 void plan_note(Planner *p, const IrStmt *loop, Method method, const IrVar *var) {
@@ -37,12 +48,22 @@ bool plan_attempt(Planner *p, IrStmt *loop, Remedy *remedy, unsigned allowed) {
   return false;
 }
 
+// Splitting and versioning can only remove dependences through arrays.
+static bool are_all_arrays(IrVars vars) {
+  EACH (var, vars)
+    if (!(*var)->rank) return false;
+  return vars.count > 0;
+}
+
 bool plan_solve(Planner *p, IrStmt *loop, unsigned allowed) {
   loop = free_cells(p, loop);
-  unsigned scans = allowed & REMEDY_SCAN;
+  if (plan_attempt(p, loop, plan_finish, allowed)) return true;
+  IrVars left = p->left;
+  unsigned useful = are_all_arrays(left) ? allowed : allowed & ~(unsigned)(REMEDY_SPLIT | REMEDY_VERSION);
   for (size_t i = 0; i < sizeof remedies / sizeof *remedies; i++) {
-    unsigned later = allowed & ~((2U << i) - 1);
-    if ((i == 0 || (allowed & 1U << i)) && plan_attempt(p, loop, remedies[i], later | scans)) return true;
+    unsigned flag = remedies[i].flag, later = allowed & (~(2 * flag - 1) | REMEDY_SCAN);
+    p->left = left;
+    if ((useful & flag) && plan_attempt(p, loop, remedies[i].apply, later)) return true;
   }
   return false;
 }
@@ -68,8 +89,8 @@ static IrVars blockers_among(const Planner *p, IrStmt *loop, Dependences carried
   return blockers;
 }
 
-IrVars plan_blockers(Planner *p, IrStmt *loop) {
-  return blockers_among(p, loop, depend_carried(p->unit, p->function, loop));
+bool plan_is_free(Planner *p, IrStmt *loop) {
+  return !blockers_among(p, loop, depend_carried(p->unit, p->function, loop)).count;
 }
 
 // Notes the updates that commute as they stand, and returns whether any are of an array.
@@ -122,6 +143,7 @@ static bool finish(Planner *p, IrStmt *loop, unsigned allowed, bool trusting) {
   EACH (var, blockers)
     if ((*var)->rank && !trusting && !counter_separates(loop, *var)) ir_add_var(&left, *var);
   if (!p->blockers.count) p->blockers = left.count ? left : blockers;
+  p->left = left;
   if (left.count) return false;
 
   if (!note_accumulators(p, loop, cells)) {

@@ -1,5 +1,5 @@
 // Whether what a variable holds can still be seen. Only a cell is ever taken to be overwritten.
-#include "kernels/schedule/parallelise/planner.h"
+#include "kernels/schedule/passes.h"
 
 typedef struct {
   const IrVar *var;
