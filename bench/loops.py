@@ -93,7 +93,15 @@ def in_c(kind: str) -> Peer:
 def cases() -> Iterator[Case]:
     for size, n in SIZES.items():
         for kind, inputs in KINDS.items():
-            yield Case(f"{size} elements", kind, "loops.doall", kind, partial(inputs, n), {"C": in_c(kind)}, result="a")
+            yield Case(
+                f"{size} elements",
+                kind,
+                "loops.doall",
+                kind,
+                partial(inputs, n),
+                {"C": in_c(kind)},
+                result="a",
+            )
 
 
 def versions() -> list[str]:

@@ -1,7 +1,7 @@
-"""Seeded nests of `do` loops must give the in-order results, and fail in the same runs, however they are transformed.
+"""Seeded nests of `do` loops, however they are transformed, must give the in-order results and failures.
 
-DOALL_FUZZ_SEEDS=FIRST:LAST runs a longer campaign, and DOALL_FUZZ_COMPILED=N compiles every Nth program for a device
-too. The floats are small whole numbers or NaN, so regrouping them changes nothing.
+DOALL_FUZZ_SEEDS=FIRST:LAST runs a longer campaign, and DOALL_FUZZ_COMPILED=N compiles every Nth program for
+a device too. The floats are small whole numbers or NaN, so regrouping them changes nothing.
 """
 
 import json
@@ -81,6 +81,10 @@ class Writer:
             f"{s} = {self.condition()} ? {s} + {term} : {self.pick(s, '0')}",
             f"if {self.condition()} {{ {s} = 0 }}; {s} += {term}",
             f"w = w * 3 + u8({term})",
+            f"s, t = t + {self.pick('0', term)}, s * {self.input()} - t",
+            f"flag = flag {self.pick('||', '&&')} {self.condition()}",
+            f"if x[{i}] {self.pick('<', '>=')} x[k] {{ k = {i} }}",
+            f"a[{i}] = a[{i} - 2] * {self.input()} + {self.pick(term, f'a[{i} - 1]')}",
             f"w += u8({i}); {self.element()} = i64(w)",
             f"z += {self.pick('2.0', f'f64(x[{i}])')}; b[{i}] = i64(z)",
             f"if {self.condition()} {{ flag = {self.pick('true', '!flag', self.condition())} }}",
@@ -106,7 +110,7 @@ class Writer:
             f"{self.element()} = {s}",
             f"{s} = {self.term()}",
             f"{s} = {self.input()}; {self.element()} = {s} * {s}",
-            f"{array}[{i}] = {self.pick(f'{array}[{i} - 1] + ', f'x[{i}] * {array}[{i} - 1] - ')}{self.term()}",
+            f"{array}[{i}] = {self.pick('', f'x[{i}] * ')}{array}[{i} - 1] + {self.term()}",
             f"{array}[{i}] += {array}[{i} - 1]",
             f"{array}[{i}] = {array}[{self.pick('d', '3', f'n + 3 - {i}', f'{i} + d', f'{i} + 2')}] * x[{i}]",
             f"b[{i}] = a[{i} - 2] * 5; a[{i}] = {self.input()}",
@@ -131,7 +135,8 @@ class Writer:
 
     def branch(self):
         otherwise = self.pick("", f" else {{ {self.statement()} }}")
-        return f"if {self.condition()} {{ {self.statement()} }}{otherwise}"
+        more = self.pick("", f"; {self.statement()}")
+        return f"if {self.condition()} {{ {self.statement()}{more} }}{otherwise}"
 
     def statement(self):
         kinds = [self.accumulation, self.extreme, self.assignment, self.counter, self.branch, self.hazard]
@@ -162,6 +167,8 @@ def grid_statement(writer):
         f"if {point()} {writer.pick('>', '>=')} s {{ s = h[i, j]; t = i; u = j }}",
         "if h[i, j] >= s { s = h[i, j]; t = i * 100 + j }",
         f"row[j] = {point()} + i",
+        "if j < 4 { c[k] = i - j; k += 1 }",
+        "c[k] = i - j; k += 1",
         f"h[i, j] = row[{writer.near('j')}]",
         writer.statement(),
         writer.statement(),
@@ -184,7 +191,9 @@ def nest(chance):
         if chance.random() < 0.15
         else [before, inner(), after]
     )
-    lines = "\n    ".join(part for part in parts if part)
+    lines = pick("{}", "{}", "{}", "if g[i, 0] > 0 {{ {} }}").format(
+        "\n    ".join(part for part in parts if part)
+    )
     return f"do i in {pick('2..m + 2', '2..m + 2', 'm + 1..1 by -1')} {{\n    {lines}\n  }}"
 
 

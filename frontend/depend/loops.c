@@ -86,11 +86,31 @@ static bool is_sure_write(const Touch *touch, const IrVar *array) {
   return touch->access->var == array && touch->access->writes && touch->exact;
 }
 
+static bool has_fact(const Fact *facts, const Fact *wanted) {
+  while (facts && facts != wanted) facts = facts->earlier;
+  return facts;
+}
+
+// As is_sure_write, given that the read is made: a condition on data is no obstacle if it holds for both.
+static bool is_sure_before(const Region *region, const Touch *write, const Touch *read) {
+  const Access *access = write->access;
+  int depth = region->point->depth;
+  if (access->var != read->access->var || access->reads || access->possible) return false;
+  for (int d = 0; d < access->var->rank; d++)
+    if (!term_is_affine_below(access->subscripts[d], depth)) return false;
+  for (const Fact *fact = access->facts; fact != region->point->facts; fact = fact->earlier) {
+    bool shared = fact->kind == FACT_GUARD && fact->condition->depth <= depth + 1 &&
+                  has_fact(read->access->facts, fact);
+    if (fact->kind != FACT_CHECK && !shared && !term_is_affine_below(fact->condition, depth)) return false;
+  }
+  return true;
+}
+
 static bool is_covered(Region *region, Touch *read) {
   affine_begin(region->model);
   isl_map *exposed = region_relation(region, read);
   EACH (write, region->touches) {
-    if (!is_sure_write(write, read->access->var) || write->access->reads) continue;
+    if (!is_sure_before(region, write, read)) continue;
     isl_map *written = region_relation(region, write);
     isl_map *pairs = isl_map_from_domain_and_range(isl_map_domain(isl_map_copy(written)),
                                                    isl_map_domain(isl_map_copy(exposed)));

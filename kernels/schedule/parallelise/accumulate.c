@@ -1,11 +1,8 @@
 // Turns the cells that a loop carries into accumulators.
 //
-// Where updates of one kind will not do, each iteration works out what it does to the cell as a function from
-// a family that is closed under composition, in cells of its own, and one combine at its end applies that
-// function:
-//
-//   s -> set ? v : op(s, v)    for assignments, with or without updates of one kind
-//   s -> gain * s + offset     for linear recurrences on integers
+// Where there are assignments too, each iteration works out what it does to the cell in cells of its own, as
+// the function s -> set ? v : op(s, v). Such functions compose, so one combine at the end of the body can
+// apply it.
 #include "kernels/schedule/parallelise/planner.h"
 
 typedef struct {
@@ -104,71 +101,14 @@ static void accumulate_resetting(Accumulating *a, const IrStmt *model) {
   if (!model) plan_note(a->planner, a->loop, METHOD_RENAMING, a->cell);
 }
 
-typedef struct {
-  IrExpr *gain, *offset;
-} Line;
-
-// An integer as gain * cell + offset. The gain is NULL if it is not one.
-static Line line_of(IrExpr *expr, IrVar *cell) {
-  IrExpr *zero = ir_number(expr->unit, cell->type, 0), *one = ir_number(expr->unit, cell->type, 1);
-  if (!ir_mentions(expr, cell)) return (Line){zero, expr};
-  if (ir_equal(expr, cell->ref)) return (Line){one, zero};
-  if (ir_is_op(expr, OP_NEG)) return line_of(ir_binary(OP_SUB, zero, expr->operands[0]), cell);
-  if (ir_is_op(expr, OP_SHL) && !ir_mentions(expr->operands[1], cell))
-    return line_of(ir_binary(OP_MUL, expr->operands[0], ir_binary(OP_SHL, one, expr->operands[1])), cell);
-  if (expr->kind != EXPR_OP || expr->op > OP_MUL) return (Line){0};
-  Line a = line_of(expr->operands[0], cell), b = line_of(expr->operands[1], cell);
-  if (!a.gain || !b.gain) return (Line){0};
-  if (expr->op != OP_MUL)
-    return (Line){ir_binary(expr->op, a.gain, b.gain), ir_binary(expr->op, a.offset, b.offset)};
-  int side = ir_mentions(expr->operands[1], cell);
-  IrExpr *factor = expr->operands[!side];
-  if (ir_mentions(factor, cell)) return (Line){0};
-  return (Line){ir_binary(OP_MUL, (side ? b : a).gain, factor),
-                ir_binary(OP_MUL, (side ? b : a).offset, factor)};
-}
-
-static Line line_of_write(const IrStmt *write, IrVar *cell) {
-  if (write->kind == STMT_COMBINE) return (Line){0};
-  IrExpr *value = write->store.value;
-  return line_of(write->kind == STMT_UPDATE ? ir_binary(write->store.op, cell->ref, value) : value, cell);
-}
-
-static IrExpr *line_at(IrExpr *gain, IrExpr *offset, IrExpr *x) {
-  return ir_binary(OP_ADD, ir_binary(OP_MUL, gain, x), offset);
-}
-
-static bool accumulate_linear(Accumulating *a) {
-  Unit *unit = a->planner->unit;
-  EACH (write, a->writes)
-    if (!doall_type_is_integer(a->cell->type) || !line_of_write(*write, a->cell).gain) return false;
-  IrExpr *zero = ir_number(unit, a->cell->type, 0), *one = ir_number(unit, a->cell->type, 1);
-  IrExpr *gain = ir_cell(&a->start, "gain", one), *offset = ir_cell(&a->start, "offset", zero);
-  EACH (write, a->writes) {
-    Line line = line_of_write(*write, a->cell);
-    IrBuilder b = plan_replace(unit, *write, &(IrStmt *){NULL});
-    IrExpr *factor = ir_let(&b, "factor", line.gain);
-    ir_store(&b, offset, line_at(factor, line.offset, offset));
-    ir_update(&b, OP_MUL, gain, factor);
-  }
-  replace_reads(a->loop->loop.body, a->cell, line_at(gain, offset, a->cell->ref));
-  IrCombiner *combiner = combine_pair(a, one, gain, offset);
-  IrVar **left = combiner->left.items, **right = combiner->right.items;
-  combiner->identity = pair(one, zero);
-  combiner->results = pair(ir_binary(OP_MUL, left[0]->ref, right[0]->ref),
-                           line_at(right[0]->ref, right[1]->ref, left[1]->ref));
-  plan_charge(a->planner, COST_RECURRENCE);
-  plan_note(a->planner, a->loop, METHOD_SCAN, a->cell);
-  return true;
-}
-
 // Every iteration sets the cell before it reads it, so only the last one's value is kept.
 static void keep_last(Accumulating *a) {
   IrStmt *loop = a->loop;
   IrExpr *own = privatise_cell(loop, a->cell, NULL);
-  ir_begin_if(&a->end, ir_equals(loop->loop.var->ref, ir_plus(loop->loop.high, -1)));
-  ir_store(&a->end, a->cell->ref, own);
-  ir_end(&a->end);
+  IrBuilder b = ir_builder(a->planner->unit, &loop->loop.body, loop);
+  ir_begin_if(&b, ir_equals(loop->loop.var->ref, ir_plus(loop->loop.high, -1)));
+  ir_store(&b, a->cell->ref, own);
+  ir_end(&b);
   plan_note(a->planner, loop, METHOD_RENAMING, a->cell);
 }
 
@@ -178,7 +118,7 @@ static bool is_own_combine(const Accumulating *a) {
 }
 
 // A scan cannot store to a cell from one iteration alone, so there the last value is accumulated too.
-static bool accumulate_cell(Accumulating *a, bool in_scan, bool costly) {
+static bool accumulate_cell(Accumulating *a, IrVars coupled, bool in_scan, bool costly) {
   IrBlock body = a->loop->loop.body;
   a->writes = writes_of(body, a->cell);
   if (!a->writes.count || is_own_combine(a)) return true;
@@ -193,13 +133,14 @@ static bool accumulate_cell(Accumulating *a, bool in_scan, bool costly) {
     ir_store(&b, a->cell->ref, own);
     a->writes = writes_of(a->loop->loop.body, a->cell);
   }
+  if (costly && coupled.count > 1) return accumulate_linear(a->planner, a->loop, &a->before, coupled);
   if (a->cell->type == DOALL_BOOL && a->writes.items[0]->kind == STMT_STORE) make_flag_updates(a);
   IrStmt *model = NULL;
   bool stores = false, plain = are_plain(a, &model, &stores);
   if (plain && !stores) return true;
   if (!costly) return false;
   if (plain) accumulate_resetting(a, model);
-  return plain || accumulate_linear(a);
+  return plain || accumulate_linear(a->planner, a->loop, &a->before, coupled);
 }
 
 static bool reads_running_value(IrStmt *loop, IrVars cells) {
@@ -219,9 +160,9 @@ IrStmt *accumulate_cells(Planner *p, IrStmt *loop, IrVars *cells, bool scans) {
   if (scans) combine_extremes(p, loop, &a.before, *cells);
   bool in_scan = reads_running_value(loop, *cells);
   IrVars left = {0};
-  EACH (cell, *cells) {
-    a.cell = *cell;
-    if (!accumulate_cell(&a, in_scan, scans)) ir_add_var(&left, *cell);
+  for (int i = 0; i < cells->count; i++) {
+    a.cell = cells->items[i];
+    if (!accumulate_cell(&a, coupled_cells(loop, *cells, i), in_scan, scans)) ir_add_var(&left, a.cell);
   }
   *cells = left;
   ir_append_all(&a.start, loop->loop.body);

@@ -31,12 +31,57 @@ static void name_running_values(IrStmt *loop) {
   EACH (stmt, body) {
     IrBuilder b = ir_builder(loop_unit(loop), &loop->loop.body, *stmt);
     IrBlock only = ir_only(stmt);
-    bool names =
-        (*stmt)->kind == STMT_LET && (*stmt)->let.value->kind == EXPR_LOAD && !(*stmt)->let.value->count;
+    int reads = 0;
+    EACH (cell, written) reads += !(*cell)->rank && is_read(only, *cell);
+    bool names = (*stmt)->kind == STMT_LET && reads == 1;
     EACH (cell, written)
       if (!names && !(*cell)->rank && is_read(only, *cell) && !writes_of(only, *cell).count)
         replace_reads(only, *cell, ir_let(&b, (*cell)->name, (*cell)->ref));
     ir_append(&b, *stmt);
+  }
+}
+
+// Whether the statements of a branch need nothing of each other but lets that each can evaluate again.
+static bool can_part(Unit *unit, IrVars written, IrBlock branch) {
+  EACH (stmt, branch) {
+    if ((*stmt)->kind == STMT_ALLOCATE || (*stmt)->kind == STMT_SCOPE) return false;
+    IrVars read = (*stmt)->kind == STMT_LET ? ir_effects(unit, ir_only(stmt)).read : (IrVars){0};
+    EACH (var, read)
+      if (ir_has_var(written, *var) || writes_of(branch, *var).count) return false;
+  }
+  return true;
+}
+
+// Gives each statement under an `if` an `if` of its own.
+static void part_branch(IrBuilder *b, IrExpr *condition, IrBlock branch) {
+  IrBlock lets = {0};
+  EACH (stmt, branch) {
+    PUSH(&b->unit->arena, lets, *stmt);
+    if ((*stmt)->kind == STMT_LET) continue;
+    ir_begin_if(b, condition);
+    ir_append_all(b, ir_clone(b->unit, lets, NULL));
+    prune(b->unit, b->block);
+    ir_end(b);
+    lets.count--;
+  }
+}
+
+static void part_branches(IrStmt *loop) {
+  IrVars written = region_of(loop).written;
+  IrBlock body = loop->loop.body;
+  loop->loop.body = (IrBlock){0};
+  EACH (item, body) {
+    IrStmt *stmt = *item;
+    IrBuilder b = ir_builder(loop_unit(loop), &loop->loop.body, stmt);
+
+    if (stmt->kind != STMT_IF || stmt->branch.then.count + stmt->branch.otherwise.count < 2 ||
+        !can_part(b.unit, written, stmt->branch.then) || !can_part(b.unit, written, stmt->branch.otherwise)) {
+      ir_append(&b, stmt);
+      continue;
+    }
+    IrExpr *condition = ir_let(&b, "condition", stmt->branch.condition);
+    part_branch(&b, condition, stmt->branch.then);
+    part_branch(&b, ir_not(condition), stmt->branch.otherwise);
   }
 }
 
@@ -131,6 +176,7 @@ static void find_crossings(Parting *s) {
 }
 
 static bool part_body(Parting *s, Planner *p, IrStmt *loop) {
+  part_branches(loop);
   name_running_values(loop);
   int count = loop->loop.body.count;
   if (count < 2) return false;

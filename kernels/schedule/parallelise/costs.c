@@ -8,11 +8,11 @@
 static const struct {
   double operations, factor, launches;
 } costs[] = {
-    [COST_SCAN_OF_NEST] = {0, 1.5, 2}, [COST_SELECTION] = {3, 1, 1},
-    [COST_RECURRENCE] = {2, 2, 2},     [COST_PRIVATE_ARRAY] = {8, 1, 1},
-    [COST_COPY] = {0, 1, 2},           [COST_PASS] = {12, 1, 1.5},
-    [COST_EXPANSION] = {24, 1, 1},     [COST_SERIAL_PART] = {48, 1.25, 1},
-    [COST_WAVEFRONT] = {0, 1.25, 8},   [COST_INTERCHANGE] = {0, 32, 1},
+    [COST_SECOND_PASS] = {0, 1.5, 2}, [COST_SELECTION] = {3, 1, 1},
+    [COST_RECURRENCE] = {2, 1.5, 1},  [COST_PRIVATE_ARRAY] = {8, 1, 1},
+    [COST_COPY] = {0, 1, 2},          [COST_PASS] = {12, 1, 1.5},
+    [COST_EXPANSION] = {24, 1, 1},    [COST_SERIAL_PART] = {48, 1.25, 1},
+    [COST_WAVEFRONT] = {0, 1.25, 8},  [COST_INTERCHANGE] = {0, 32, 1},
 };
 
 static const double operations_per_copied_element = 24;

@@ -74,26 +74,42 @@ static void store_to_both(IrStmt *write, IrExpr *cell) {
   ir_append(&b, write);
 }
 
+// The element that the iteration `distance` before `index` writes.
+static IrExpr *element_before(const IrStmt *loop, IrExpr *place, IrExpr *index, int distance) {
+  return ir_substitute(place, loop->loop.var, ir_binary(OP_SUB, index, ir_int(place->unit, distance)));
+}
+
+// Each distance up to the furthest that is read has a cell, and every iteration passes their values along.
 static void hand_on(IrStmt *loop, IrExpr *place, IrBuilder *before) {
   Unit *unit = before->unit;
-  IrVar *var = loop->loop.var, *previous = ir_new_value(unit, place->var->name, place->type, 1);
+  IrVar *earlier[HIGHEST_ORDER];
+  IrBlock body = ir_clone(unit, loop->loop.body, NULL), loads = {0}, passing = {0};
+  int order = 0;
+  for (int k = 0; k < HIGHEST_ORDER; k++) {
+    earlier[k] = ir_new_value(unit, place->var->name, place->type, 1);
+    Exchange exchange = {.place = element_before(loop, place, loop->loop.var->ref, k + 1),
+                         .value = earlier[k]->ref};
+    ir_rewrite_block(body, exchange_element, &exchange);
+    if (exchange.found) order = k + 1;
+  }
   Region region = region_of(loop);
-  IrExpr *trailing = ir_substitute(place, var, ir_binary(OP_SUB, var->ref, ir_int(unit, 1)));
-  Exchange exchange = {.place = trailing, .value = previous->ref};
-  IrBlock body = ir_clone(unit, loop->loop.body, NULL), first = {0};
-  ir_rewrite_block(body, exchange_element, &exchange);
-  if (!exchange.found || region_moving_dimension(&region, place, var) < 0) return;
+  if (!order || region_moving_dimension(&region, place, loop->loop.var) < 0) return;
 
-  IrBuilder b = ir_builder(unit, &first, loop);
-  IrExpr *cell = load_into_cell(&b, loop, ir_substitute(trailing, var, loop->loop.low));
+  IrBuilder outside = ir_builder(unit, &loads, loop), inside = ir_builder(unit, &passing, loop);
   IrBlock writes = writes_of(body, place->var);
-  EACH (write, writes) store_to_both(*write, cell);
-  if (first_use(body, cell->var) != USE_OVERWRITE) return;
-  ir_append_all(before, first);
-  loop->loop.body = (IrBlock){0};
-  b.block = &loop->loop.body;
-  ir_define(&b, previous, cell);
-  ir_append_all(&b, body);
+  for (int k = 0; k < order; k++) {
+    IrExpr *cell = load_into_cell(&outside, loop, element_before(loop, place, loop->loop.low, k + 1));
+    ir_define(&inside, earlier[k], cell);
+    if (k) {
+      ir_store(&inside, cell, earlier[k - 1]->ref);
+      continue;
+    }
+    EACH (write, writes) store_to_both(*write, cell);
+    if (first_use(body, cell->var) != USE_OVERWRITE) return;
+  }
+  ir_append_all(before, loads);
+  ir_append_all(&inside, body);
+  loop->loop.body = passing;
 }
 
 bool remedy_elements(Planner *p, IrStmt *loop, unsigned allowed) {

@@ -115,7 +115,7 @@ static IrStmt *rename_dead(Planner *p, IrStmt *loop, IrVar *cell) {
   return loop;
 }
 
-static IrVars outer_cells(IrStmt *loop) {
+IrVars outer_cells(IrStmt *loop) {
   IrVars cells = {0}, written = region_of(loop).written;
   EACH (var, written)
     if (!(*var)->rank) ir_add_var(&cells, *var);
@@ -137,12 +137,11 @@ static IrStmt *free_one(Planner *p, IrStmt *loop) {
   return moved;
 }
 
-// What an inner loop adds to a cell becomes one update after it, which may be an increment of the outer loop.
-static void close_inner_inductions(Planner *p, IrBlock block, IrVars cells) {
+static void close_in_block(Planner *p, IrBlock block, IrVars cells) {
   EACH (item, block) {
     IrStmt *inner = *item;
     if (inner->kind != STMT_FOR || inner->loop.mode != LOOP_IN_ORDER) continue;
-    close_inner_inductions(p, inner->loop.body, cells);
+    close_in_block(p, inner->loop.body, cells);
     simplify(p->unit, &inner->loop.body);
     EACH (cell, cells) {
       IrStmt *moved = close_induction(p, inner, *cell);
@@ -151,12 +150,14 @@ static void close_inner_inductions(Planner *p, IrBlock block, IrVars cells) {
   }
 }
 
-IrStmt *free_cells(Planner *p, IrStmt *loop) {
+void close_inner_inductions(Planner *p, IrStmt *loop) {
   IrVars cells = outer_cells(loop);
-  if (cells.count && ir_contains(loop->loop.body, IR_KIND(STMT_FOR))) {
-    close_inner_inductions(p, loop->loop.body, cells);
-    simplify(p->unit, &loop->loop.body);
-  }
+  if (!cells.count || !ir_contains(loop->loop.body, IR_KIND(STMT_FOR))) return;
+  close_in_block(p, loop->loop.body, cells);
+  simplify(p->unit, &loop->loop.body);
+}
+
+IrStmt *free_cells(Planner *p, IrStmt *loop) {
   for (IrStmt *moved = loop; moved; moved = free_one(p, loop)) loop = moved;
   normalise_extremes(loop);
   return loop;

@@ -113,6 +113,8 @@ static void forget_writes(Normaliser *n, IrStmt *stmt) {
 
 // For `value` = op(cell, term), in any grouping: the term, or else NULL.
 static IrExpr *term_beside(IrExpr *value, IrOp op, IrExpr *cell) {
+  if (op == OP_MUL && ir_is_op(value, OP_NEG) && ir_equal(value->operands[0], cell))
+    return ir_number(cell->unit, cell->type, -1);
   bool subtracts = op == OP_ADD && ir_is_op(value, OP_SUB);
   if (!subtracts && !ir_is_op(value, op)) return NULL;
   int side = ir_mentions(value->operands[1], cell->var);
@@ -225,4 +227,5 @@ void normalise_cells(IrStmt *loop, IrVars cells) {
   Normaliser n = {.unit = loop_unit(loop), .cells = cells, .written = region_of(loop).written};
   normalise_block(&n, &loop->loop.body);
   prune(n.unit, &loop->loop.body);
+  normalise_flags(loop, cells);
 }

@@ -65,16 +65,31 @@ static bool improve(Planner *p, IrStmt *loop, unsigned allowed) {
   return improved && p->progress.reach == REACH_WHOLLY;
 }
 
-static void mark_block(Planner *p, IrBlock block, const IrSourceLoop *done) {
+// Whether a loop may be a scan over a counter that the loops inside it move. Their closed forms would hide
+// that.
+static bool counts_through_inner_loops(IrStmt *loop) {
+  IrVars cells = outer_cells(loop);
+  if (!cells.count || !ir_contains(loop->loop.body, IR_KIND(STMT_FOR))) return false;
+  loop = loop_clone(loop);
+  normalise_cells(loop, cells);
+  Region region = region_of(loop);
+  EACH (var, region.written)
+    if ((*var)->rank && counter_separates(loop, *var)) return true;
+  return false;
+}
+
+// With `waiting`, the user's loops are left for the second sweep.
+static void mark_block(Planner *p, IrBlock block, const IrSourceLoop *done, bool waiting) {
   EACH (item, block) {
     IrStmt *stmt = *item;
     const IrSourceLoop *source = stmt->kind == STMT_FOR ? stmt->loop.source : done;
+    bool inner_wait = waiting;
     if (stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_IN_ORDER) {
       if (record_of(stmt) && source != done) record_of(stmt)->parallel = true;
-    } else if (stmt->kind == STMT_FOR && !obstacle_in(stmt->loop.body)) {
-      improve(p, stmt, 0);
+    } else if (stmt->kind == STMT_FOR && !(waiting && source) && !obstacle_in(stmt->loop.body)) {
+      inner_wait |= !improve(p, stmt, 0) && counts_through_inner_loops(stmt);
     }
-    for (int c = 0; ir_child(stmt, c); c++) mark_block(p, *ir_child(stmt, c), source);
+    for (int c = 0; ir_child(stmt, c); c++) mark_block(p, *ir_child(stmt, c), source, inner_wait);
   }
 }
 
@@ -152,7 +167,7 @@ static void plan_block(Planner *p, IrBlock block, const IrSourceLoop *done) {
 
 void parallelise_loops(Unit *unit, IrFunction *function) {
   Planner p = {.unit = unit, .function = function};
-  mark_block(&p, function->body, NULL);
+  mark_block(&p, function->body, NULL, false);
   simplify(unit, &function->body);
   plan_block(&p, function->body, NULL);
   if (p.freed) depend_prove_checks(unit, function);

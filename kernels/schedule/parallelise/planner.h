@@ -27,7 +27,7 @@ typedef enum {
 } Remedies;
 
 typedef enum {
-  COST_SCAN_OF_NEST,
+  COST_SECOND_PASS,
   COST_SELECTION,
   COST_RECURRENCE,
   COST_PRIVATE_ARRAY,
@@ -106,6 +106,9 @@ IrExpr *privatise_cell(IrStmt *loop, IrVar *cell, IrExpr *start);
 
 // induction.c: removes the cells that need no accumulation, and returns where the loop is now.
 IrStmt *free_cells(Planner *p, IrStmt *loop);
+IrVars outer_cells(IrStmt *loop); // that it writes
+// Turns what the loops inside one add to its cells into single updates, which may then be its own increments.
+void close_inner_inductions(Planner *p, IrStmt *loop);
 
 // accumulate.c: rewrites a loop so that it accumulates into the `cells`, and returns where it is now. Those
 // that it cannot do this for stay in the list.
@@ -115,6 +118,17 @@ IrStmt *combine_begin(IrBuilder *b, IrExprs cells, IrExprs values); // for the c
 static inline IrExpr *iterations_before(const IrStmt *loop) {
   return ir_binary(OP_SUB, loop->loop.var->ref, loop->loop.low);
 }
+
+// recurrence.c
+enum { HIGHEST_ORDER = 3 };
+// The cell at `index`, with those among `cells` that both feed it and are fed by it.
+IrVars coupled_cells(IrStmt *loop, IrVars cells, int index);
+// Makes one combine of cells that each iteration changes linearly. What else it needs is made in `before`.
+bool accumulate_linear(Planner *p, IrStmt *loop, IrBuilder *before, IrVars cells);
+
+// idioms.c
+void normalise_flags(IrStmt *loop, IrVars cells);
+IrStmt *remember_key(IrStmt *loop); // returns where the loop is now
 
 // extreme.c
 // Turns each `if x < a[k] { a[k] = x }` on integers into an update.

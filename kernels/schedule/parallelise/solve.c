@@ -56,7 +56,9 @@ static bool are_all_arrays(IrVars vars) {
 }
 
 bool plan_solve(Planner *p, IrStmt *loop, unsigned allowed) {
+  if (!allowed) close_inner_inductions(p, loop);
   loop = free_cells(p, loop);
+  if (allowed) loop = remember_key(loop);
   if (plan_attempt(p, loop, plan_finish, allowed)) return true;
   IrVars left = p->left;
   unsigned useful = are_all_arrays(left) ? allowed : allowed & ~(unsigned)(REMEDY_SPLIT | REMEDY_VERSION);
@@ -139,6 +141,7 @@ static bool finish(Planner *p, IrStmt *loop, unsigned allowed, bool trusting) {
   EACH (var, blockers)
     if (!(*var)->rank) ir_add_var(&cells, *var);
   IrVars left = cells;
+  int charged = p->progress.costs.count;
   if (cells.count) loop = accumulate_cells(p, loop, &left, allowed & REMEDY_SCAN);
   EACH (var, blockers)
     if ((*var)->rank && !trusting && !counter_separates(loop, *var)) ir_add_var(&left, *var);
@@ -151,7 +154,10 @@ static bool finish(Planner *p, IrStmt *loop, unsigned allowed, bool trusting) {
     return true;
   }
   loop->loop.mode = LOOP_SCAN;
-  if (ir_contains(loop->loop.body, IR_KIND(STMT_FOR))) plan_charge(p, COST_SCAN_OF_NEST);
+  // The mappings run a scan in one pass unless it is worth two, so only one that is worse than the loop needs
+  // a guard.
+  if (p->progress.costs.count > charged || ir_contains(loop->loop.body, IR_KIND(STMT_FOR)))
+    plan_charge(p, COST_SECOND_PASS);
   return (allowed & REMEDY_SCAN) && !collide && can_scan(loop);
 }
 
