@@ -163,7 +163,9 @@ def array_statement(chance):
         f"if true {{ let old = {vector()}; y = x + old; x = old }}",
         f"do z in 0..2 {{ x[1:] += y[:n - 1]; x, y = y, x; {pick('a, b = b, a', 'a = b')} }}",
         f"x[1:] = x[:n - 1] + {vector()}[1:]",
-        f"do i in 0..m, j in 0..n {{ {pick('x[j]', 'u[i]')} += a[i, j] * {pick('y[j]', 'w[i]', 'c[j, i]')} }}",
+        f"do i in 0..m, j in 0..n {{ {pick('x[j]', 'u[i]')} += a[i, j] * {pick('y[j]', 'c[j, i]')} }}",
+        f"doall j in 0..n {{ x[n - 1 - j] {pick('=', '+=')} y[j] + sum(a[k % m, j] * k for k in 0..3) }}",
+        f"a = reshape(reshape({pick('b', 'c')}, m * n) + iota(m * n), m, n)",
     )
 
 

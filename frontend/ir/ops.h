@@ -88,6 +88,7 @@ typedef enum {
   X(LANE, "lane", 2, COUNTED)            /* one lane of a vector */                                          \
   X(EVENS, "evens", 2, ORDERED)          /* the even lanes of one vector, then those of another */           \
   X(ODDS, "odds", 2, ORDERED)            /* likewise the odd lanes */                                        \
+  X(REVERSED, "reversed", 1, ORDERED)    /* the lanes from last to first */                                  \
   X(ANY, "any", 1, SPECIAL)              /* whether any lane of a bool vector is true */
 
 typedef enum {

@@ -29,7 +29,7 @@ typedef struct {
   int count;
   IrMap varying;
 } Lanes;
-typedef enum { ACCESS_UNIFORM, ACCESS_CONTIGUOUS, ACCESS_SCATTERED } Access;
+typedef enum { ACCESS_UNIFORM, ACCESS_CONTIGUOUS, ACCESS_REVERSED, ACCESS_SCATTERED } Access;
 Lanes lanes_of(const Core *core, IrStmt *loop);
 bool lanes_vary(const Lanes *lanes, IrExpr *expr);
 Access lanes_access(const Lanes *lanes, IrExpr *place);

@@ -54,8 +54,10 @@ Access lanes_access(const Lanes *lanes, IrExpr *place) {
     int64_t factor;
     IrExpr *rest;
     bool steps = d == place->count - 1 && linear_split(place->operands[d], lanes->var, &factor, &rest) &&
-                 factor == 1 && !lanes_vary(lanes, rest);
-    return steps && !is_private && !place->var->strided ? ACCESS_CONTIGUOUS : ACCESS_SCATTERED;
+                 (factor == 1 || factor == -1) && !lanes_vary(lanes, rest);
+    if (!steps || is_private || place->var->strided) return ACCESS_SCATTERED;
+    if (factor == 1) return ACCESS_CONTIGUOUS;
+    return place->type == DOALL_BOOL ? ACCESS_SCATTERED : ACCESS_REVERSED;
   }
   return is_private ? ACCESS_CONTIGUOUS : ACCESS_UNIFORM;
 }

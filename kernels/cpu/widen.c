@@ -34,15 +34,28 @@ static IrExpr *as_needed(Widener *w, IrExpr *expr) {
   return lanes_vary(&w->lanes, expr) ? widen(w, expr) : ir_renamed(&w->renaming, expr);
 }
 
+// A mask would have to be reversed with the lanes, so a reversed access under one goes lane by lane.
+static Access access_of(const Widener *w, IrExpr *place) {
+  Access access = lanes_access(&w->lanes, place);
+  return access == ACCESS_REVERSED && w->mask ? ACCESS_SCATTERED : access;
+}
+
+// Turns a vector from the order of the lanes to that of an access's memory, or back.
+static IrExpr *oriented(const Widener *w, IrExpr *place, IrExpr *vector) {
+  return access_of(w, place) == ACCESS_REVERSED ? ir_unary(OP_REVERSED, vector) : vector;
+}
+
 // A private array has a last dimension for the lanes.
 static IrExpr *widen_access(Widener *w, IrExpr *place) {
   if (!place->count) return ir_renamed(&w->renaming, place)->var->ref;
-  bool scattered = lanes_access(&w->lanes, place) == ACCESS_SCATTERED;
+  bool scattered = access_of(w, place) == ACCESS_SCATTERED;
   IrVar *private = ir_map_get(&w->renaming.memory, place->var);
   IrExpr *subscripts[IR_MAX_RANK];
   for (int d = 0; d < place->count; d++)
     subscripts[d] =
         scattered ? as_needed(w, place->operands[d]) : ir_renamed(&w->renaming, place->operands[d]);
+  if (access_of(w, place) == ACCESS_REVERSED)
+    subscripts[place->count - 1] = ir_plus(subscripts[place->count - 1], 1 - w->lanes.count);
   if (private) subscripts[place->count] = scattered ? ramp(w) : ir_int(place->unit, 0);
   IrExpr *access =
       vector_at(ir_load_at(private ? private : place->var, subscripts, place->span), w->lanes.count);
@@ -52,7 +65,7 @@ static IrExpr *widen_access(Widener *w, IrExpr *place) {
 
 static IrExpr *widen(Widener *w, IrExpr *expr) {
   if (!lanes_vary(&w->lanes, expr)) return splat(w, ir_renamed(&w->renaming, expr));
-  if (expr->kind == EXPR_LOAD) return widen_access(w, expr);
+  if (expr->kind == EXPR_LOAD) return oriented(w, expr, widen_access(w, expr));
   if (expr->kind == EXPR_VALUE) {
     IrExpr *value = ir_renamed(&w->renaming, expr);
     return expr->var == w->lanes.var ? ir_add(splat(w, value), ramp(w)) : value;
@@ -105,7 +118,7 @@ static void write_cell(Widener *w, IrStmt *stmt) {
 
 static void widen_write(Widener *w, IrStmt *stmt) {
   IrExpr *source = stmt->store.place;
-  Access access = lanes_access(&w->lanes, source);
+  Access access = access_of(w, source);
   if (access == ACCESS_UNIFORM || (access == ACCESS_SCATTERED && stmt->kind == STMT_UPDATE)) {
     write_lane_by_lane(w, stmt);
     return;
@@ -114,7 +127,7 @@ static void widen_write(Widener *w, IrStmt *stmt) {
     write_cell(w, stmt);
     return;
   }
-  IrExpr *place = widen_access(w, source), *value = widen(w, stmt->store.value);
+  IrExpr *place = widen_access(w, source), *value = oriented(w, source, widen(w, stmt->store.value));
   if (stmt->kind == STMT_UPDATE) {
     ir_update(w->b, stmt->store.op, place, value);
   } else if (w->vectoriser->streams && access == ACCESS_CONTIGUOUS && !w->mask &&

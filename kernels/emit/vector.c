@@ -210,6 +210,7 @@ static Code operation(Writer *w, IrExpr *expr) {
   case OP_RANDOM: return call_own(w, expr);
   case OP_SPLAT:
   case OP_RAMP:
+  case OP_REVERSED:
   case OP_EVENS:
   case OP_ODDS: return call_helper(w, ir_op_name(expr->op), expr, x);
   case OP_SELECT:

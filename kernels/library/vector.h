@@ -83,6 +83,7 @@
   }
 #define DOALL_VECTOR_evens(T, N) DOALL_BINARY(evens_##T##x##N, T, N, DOALL_EVENS(T, N, a, b))
 #define DOALL_VECTOR_odds(T, N) DOALL_BINARY(odds_##T##x##N, T, N, DOALL_ODDS(T, N, a, b))
+#define DOALL_VECTOR_reversed(T, N) DOALL_UNARY(reversed_##T##x##N, T, N, DOALL_REVERSED(T, N, a))
 #define DOALL_VECTOR_select(T, N)                                                                            \
   DOALL_FUNCTION T##x##N select_##T##x##N(DOALL_M(T, N) mask, T##x##N a, T##x##N b) {                        \
     return DOALL_SELECT(T, N, mask, a, b);                                                                   \

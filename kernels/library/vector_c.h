@@ -25,15 +25,16 @@
 // What runs on the host is small enough to stay in the cache.
 #define DOALL_STREAM(T, N, space, p, v)
 
-#define DOALL_TWICE(digit, plus) 2 * 0x##digit + (plus)
 #ifdef __clang__
-#define DOALL_ALTERNATE(T, N, a, b, plus) __builtin_shufflevector(a, b, DOALL_EACH_##N(DOALL_TWICE, plus))
+#define DOALL_SHUFFLE(T, N, a, b, lanes) __builtin_shufflevector(a, b, lanes)
 #else
-#define DOALL_ALTERNATE(T, N, a, b, plus)                                                                    \
-  __builtin_shuffle(a, b, (DOALL_V(DOALL_MASK(T), N)){DOALL_EACH_##N(DOALL_TWICE, plus)})
+#define DOALL_SHUFFLE(T, N, a, b, lanes) __builtin_shuffle(a, b, (DOALL_V(DOALL_MASK(T), N)){lanes})
 #endif
-#define DOALL_EVENS(T, N, a, b) DOALL_ALTERNATE(T, N, a, b, 0)
-#define DOALL_ODDS(T, N, a, b) DOALL_ALTERNATE(T, N, a, b, 1)
+#define DOALL_TWICE(digit, plus) 2 * 0x##digit + (plus)
+#define DOALL_MIRROR(digit, N) (N) - 1 - 0x##digit
+#define DOALL_EVENS(T, N, a, b) DOALL_SHUFFLE(T, N, a, b, DOALL_EACH_##N(DOALL_TWICE, 0))
+#define DOALL_ODDS(T, N, a, b) DOALL_SHUFFLE(T, N, a, b, DOALL_EACH_##N(DOALL_TWICE, 1))
+#define DOALL_REVERSED(T, N, a) DOALL_SHUFFLE(T, N, a, a, DOALL_EACH_##N(DOALL_MIRROR, N))
 
 // GCC compares lane by lane when a vector is wider than a register, so it is given one register at a time.
 #define DOALL_COMPARE(T, N, a, symbol, b)                                                                    \

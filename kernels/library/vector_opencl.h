@@ -29,6 +29,11 @@
 #define DOALL_SELECT(T, N, mask, a, b) ((mask) ? (a) : (b))
 #define DOALL_EVENS(T, N, a, b) (DOALL_V(T, N))((a).even, (b).even)
 #define DOALL_ODDS(T, N, a, b) (DOALL_V(T, N))((a).odd, (b).odd)
+#define DOALL_BACKWARDS_2 s10
+#define DOALL_BACKWARDS_4 s3210
+#define DOALL_BACKWARDS_8 s76543210
+#define DOALL_BACKWARDS_16 sfedcba9876543210
+#define DOALL_REVERSED(T, N, a) (a).DOALL_BACKWARDS_##N
 
 // On a CPU the driver is built on clang, whose own forms fold away where the library's functions may not.
 #ifdef DOALL_ON_CPU

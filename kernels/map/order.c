@@ -85,6 +85,32 @@ static bool order_nest(IrStmt *loop, void *context) {
   return false;
 }
 
+static bool is_part(IrExpr *expr, IrOp op, IrOp unsigned_op, IrExpr *extent) {
+  return (ir_is_op(expr, op) || ir_is_op(expr, unsigned_op)) && linear_same(expr->operands[1], extent);
+}
+
+// A reshape divides a flat position into subscripts, which would only be multiplied together again.
+static IrExpr *undo_division(IrExpr *expr, void *context) {
+  (void)context;
+  if (expr->kind != EXPR_LOAD || expr->count < 2 || expr->var->strided) return expr;
+  IrExpr *const *extent = expr->var->extent, *subscripts[IR_MAX_RANK];
+  int last = expr->count - 1;
+  if (!is_part(expr->operands[last], OP_MOD, OP_REMAINDER, extent[last])) return expr;
+  for (int d = 0; d < last; d++) subscripts[d] = expr->operands[d];
+  IrExpr *rest = subscripts[last] = expr->operands[last]->operands[0];
+  for (int d = last - 1; d >= 0; d--) {
+    bool goes_on = is_part(subscripts[d], OP_MOD, OP_REMAINDER, extent[d]);
+    IrExpr *divided = goes_on ? subscripts[d]->operands[0] : subscripts[d];
+    if (!is_part(divided, OP_FLOOR_DIV, OP_QUOTIENT, extent[d + 1]) || !ir_equal(divided->operands[0], rest))
+      break;
+    subscripts[d] = ir_int(expr->unit, 0);
+    if (!goes_on) return ir_with_operands(expr, subscripts);
+    rest = divided;
+  }
+  return expr;
+}
+
 void order_loops(IrStmt *loop) {
+  ir_rewrite_block(loop->loop.body, undo_division, NULL);
   if (!is_product(loop)) ir_any_stmt(ir_only(&loop), order_nest, NULL);
 }

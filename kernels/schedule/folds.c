@@ -123,41 +123,48 @@ typedef struct Around {
   const struct Around *outer;
 } Around;
 
-// Whether the place exists, and belongs to the loops around, even if `loop` turns out to be empty.
-static bool always_ours(IrStmt *loop, IrExpr *place, const Around *around) {
-  unsigned owned = 0;
-  for (; around; around = around->outer) {
-    const IrStmt *outer = around->loop;
-    if (ir_mentions(loop->loop.low, outer->loop.var) || ir_mentions(loop->loop.high, outer->loop.var))
-      return false;
-    for (int d = 0; d < place->count; d++)
-      if (ir_equal(place->operands[d], outer->loop.var->ref) && ir_is_int(outer->loop.low, 0) &&
-          linear_same(outer->loop.high, place->var->extent[d]))
-        owned |= 1U << d;
-  }
-  return owned == (1U << place->count) - 1;
+static bool mentions_loops(IrExpr *expr, const Around *around) {
+  return around && (ir_mentions(expr, around->loop->loop.var) || mentions_loops(expr, around->outer));
 }
 
-// The update that stands for all of a loop's writes to an array, if they are to one element.
-static IrStmt *steady_update(IrStmt *loop, const Region *region, IrVar *array) {
-  IrBlock body = loop->loop.body;
-  Touches touches = touches_of(body, array);
+// Whether only loops lead from `stmt` to the update, and their lengths are the same for all the loops around.
+static bool always_reached(IrStmt *stmt, const IrStmt *update, const Around *around) {
+  if (stmt == update) return true;
+  if (stmt->kind != STMT_FOR || mentions_loops(stmt->loop.low, around) ||
+      mentions_loops(stmt->loop.high, around))
+    return false;
+  EACH (inner, stmt->loop.body)
+    if (always_reached(*inner, update, around)) return true;
+  return false;
+}
+
+// Whether a subscript is within bounds even if the loop that uses it turns out to be empty.
+static bool always_inside(IrExpr *subscript, IrExpr *extent, const Around *around) {
+  int64_t index, length;
+  if (ir_as_int(subscript, &index)) return ir_as_int(extent, &length) && index >= 0 && index < length;
+  while (around && !ir_equal(subscript, around->loop->loop.var->ref)) around = around->outer;
+  return around && ir_is_int(around->loop->loop.low, 0) && linear_same(around->loop->loop.high, extent);
+}
+
+// Whether a loop's updates of an array can wait until after it.
+static bool updates_can_wait(IrStmt *loop, IrVar *array, Touches touches) {
   IrStmt *update = NULL;
   int writes = 0;
   EACH (touch, touches) {
     if (!touch->written) continue;
     if (!writes++) update = touch->stmt;
-    if (touch->stmt->kind != STMT_UPDATE || touch->stmt->store.op != update->store.op ||
-        !ir_equal(touch->place, update->store.place))
-      return NULL;
-  }
-  if (!update || used_whole(body, array)) return NULL;
-  for (int d = 0; d < array->rank; d++) {
-    IrExpr *subscript = update->store.place->operands[d];
-    if (!region_invariant(region, subscript) || ir_loads(subscript)) return NULL;
+    if (touch->stmt->kind != STMT_UPDATE || touch->stmt->store.op != update->store.op) return false;
   }
   // No iteration reads what another updates, but one might read its own update.
-  return writes == touches.count || (writes == 1 && update == body.items[body.count - 1]) ? update : NULL;
+  IrBlock body = loop->loop.body;
+  return !used_whole(body, array) &&
+         (writes == touches.count || (writes == 1 && update == body.items[body.count - 1]));
+}
+
+static bool is_steady(const Region *region, IrExpr *place) {
+  for (int d = 0; d < place->count; d++)
+    if (!region_invariant(region, place->operands[d]) || ir_loads(place->operands[d])) return false;
+  return place->count > 0;
 }
 
 static IrExpr *differs_from_identity(IrOp op, IrExpr *value) {
@@ -171,11 +178,13 @@ static void promote(IrBuilder *before, IrBuilder *after, IrStmt *loop, IrStmt *u
   IrExpr *place = update->store.place;
   IrOp op = update->store.op;
   IrBlock body = loop->loop.body;
-  bool certain = update == body.items[body.count - 1] && always_ours(loop, place, around);
+  bool certain = always_reached(loop, update, around);
+  for (int d = 0; d < place->count; d++)
+    certain &= always_inside(place->operands[d], place->var->extent[d], around);
   IrExpr *total = ir_cell(before, "total", ir_identity(place->unit, op, place->type));
   Touches touches = touches_of(body, place->var);
   EACH (touch, touches)
-    if (touch->written) touch->stmt->store.place = total;
+    if (touch->written && ir_equal(touch->place, place)) touch->stmt->store.place = total;
   if (!certain) ir_begin_if(after, differs_from_identity(op, total));
   ir_update(after, op, place, total)->store.grouping = update->store.grouping;
   if (!certain) ir_end(after);
@@ -189,8 +198,11 @@ static void promote_block(Unit *unit, IrBlock *block, const Around *around) {
     IrBuilder before = ir_builder(unit, &result, stmt), after = ir_builder(unit, &later, stmt);
     Region region = is_parallel(stmt) ? region_of(stmt) : (Region){0};
     EACH (var, region.written) {
-      IrStmt *update = (*var)->rank ? steady_update(stmt, &region, *var) : NULL;
-      if (update) promote(&before, &after, stmt, update, around);
+      Touches touches = touches_of(stmt->loop.body, *var);
+      if (!updates_can_wait(stmt, *var, touches)) continue;
+      EACH (touch, touches)
+        if (touch->written && is_steady(&region, touch->stmt->store.place))
+          promote(&before, &after, stmt, touch->stmt, around);
     }
     for (int c = 0; (child = ir_child(stmt, c)); c++)
       promote_block(unit, child, stmt->kind == STMT_FOR ? &(Around){stmt, around} : around);

@@ -16,6 +16,10 @@ void parallelise_loops(Unit *unit, IrFunction *function);
 // float updates are put back in order.
 void settle_updates(Unit *unit, IrFunction *function);
 
+// Writes out the shortest inner loops. Then an array whose subscripts are all constants can be cells.
+void unroll_loops(Unit *unit, IrFunction *function);
+void split_small_arrays(Unit *unit, IrFunction *function);
+
 // Brings accumulations to one form: parallel loops, around a cell, around the loops that sum into it.
 void raise_folds(Unit *unit, IrFunction *function);
 

@@ -1,0 +1,100 @@
+// Writes out the shortest loops, so that small arrays such as a point's coordinates become plain variables.
+//
+//   var d[2]; for k in 0..2 { d[k] = p[j, k] - p[i, k] }   becomes   var d0, d1; d0 = ...; d1 = ...
+#include "kernels/schedule/passes.h"
+
+enum { MOST_TRIPS = 4, MOST_STATEMENTS = 48, MOST_ELEMENTS = 16 };
+
+static bool count_stmt(IrStmt *stmt, void *count) {
+  // A parallel loop can share its cells through one combine only, so a combine is never repeated.
+  const unsigned whole = IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT) | IR_KIND(STMT_COMBINE);
+  *(int64_t *)count += IR_KIND(stmt->kind) & whole ? MOST_STATEMENTS + 1 : 1;
+  return false;
+}
+
+static bool is_short(IrStmt *stmt, int64_t *trips) {
+  int64_t low, statements = 0;
+  if (stmt->kind != STMT_FOR || !ir_as_int(stmt->loop.low, &low) || !loop_constant_trips(stmt, trips))
+    return false;
+  ir_any_stmt(stmt->loop.body, count_stmt, &statements);
+  return *trips <= MOST_TRIPS && *trips * statements <= MOST_STATEMENTS;
+}
+
+// `nested` says that the block is all of a nest's body. A short loop there is better merged with the nest.
+static void unroll_block(Unit *unit, IrBlock *block, bool in_loop, bool nested) {
+  IrBlock result = {0};
+  EACH (item, *block) {
+    IrStmt *stmt = *item;
+    IrBuilder b = ir_builder(unit, &result, stmt);
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++)
+      unroll_block(unit, child, in_loop || stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT,
+                   is_parallel(stmt) && child->count == 1);
+    int64_t trips;
+    if (!in_loop || !is_short(stmt, &trips) || (nested && is_parallel(stmt))) {
+      ir_append(&b, stmt);
+      continue;
+    }
+    for (int64_t trip = 0; trip < trips; trip++)
+      ir_append_all(&b, ir_clone_with(stmt->loop.body, stmt->loop.var, ir_plus(stmt->loop.low, trip)));
+  }
+  *block = result;
+}
+
+void unroll_loops(Unit *unit, IrFunction *function) { unroll_block(unit, &function->body, false, false); }
+
+typedef struct {
+  const IrVar *array;
+  IrVar *cells[MOST_ELEMENTS];
+} Scattering;
+
+// The row-major number of the element, or -1 unless its subscripts are constants within bounds.
+static int64_t element_number(IrExpr *place) {
+  int64_t number = 0;
+  for (int d = 0; d < place->count; d++) {
+    int64_t index, extent;
+    if (!ir_as_int(place->operands[d], &index) || !ir_as_int(place->var->extent[d], &extent) || index < 0 ||
+        index >= extent || extent > MOST_ELEMENTS)
+      return -1;
+    number = number * extent + index;
+  }
+  return number < MOST_ELEMENTS ? number : -1;
+}
+
+static IrExpr *use_cell(IrExpr *expr, void *context) {
+  Scattering *scattering = context;
+  if (expr->kind != EXPR_LOAD || expr->var != scattering->array) return expr;
+  return scattering->cells[element_number(expr)]->ref;
+}
+
+static bool split_array(IrBuilder *b, IrVar *array, IrBlock later) {
+  Touches touches = touches_of(later, array);
+  EACH (touch, touches)
+    if (element_number(touch->place) < 0) return false;
+  if (used_whole(later, array)) return false;
+  Scattering scattering = {.array = array};
+  EACH (touch, touches) {
+    IrVar **cell = &scattering.cells[element_number(touch->place)];
+    if (!*cell) *cell = ir_allocate(b, ir_new_cell(b->unit, array->name, array->type, 1));
+  }
+  ir_rewrite_block(later, use_cell, &scattering);
+  return true;
+}
+
+static void split_arrays(Unit *unit, IrBlock *block) {
+  IrBlock result = {0};
+  for (int i = 0; i < block->count; i++) {
+    IrStmt *stmt = block->items[i];
+    IrBuilder b = ir_builder(unit, &result, stmt);
+    int64_t extent;
+    if (stmt->kind == STMT_ALLOCATE && stmt->let.var->rank && ir_as_int(stmt->let.var->extent[0], &extent) &&
+        split_array(&b, stmt->let.var, block_part(*block, i + 1, block->count)))
+      continue;
+    IrBlock *child;
+    for (int c = 0; (child = ir_child(stmt, c)); c++) split_arrays(unit, child);
+    ir_append(&b, stmt);
+  }
+  *block = result;
+}
+
+void split_small_arrays(Unit *unit, IrFunction *function) { split_arrays(unit, &function->body); }
