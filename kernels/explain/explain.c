@@ -69,7 +69,7 @@ static const char *without_values(Unit *unit, const IrStmt *check) {
     text_append(&unit->arena, &text, "%c", end ? '?' : *at);
     if (end) at = end;
   }
-  return text.text;
+  return text.text ? text.text : "";
 }
 
 static void add_check(Explainer *explainer, ExplainedCheck added) {

@@ -69,10 +69,17 @@ static void simplify_slot(IrExpr **slot, bool written, void *context) {
   *slot = written ? simplify_place(context, *slot) : ir_rewrite_expr(*slot, simplify_node, context);
 }
 
+// The answer differs inside a kernel, so a question must stay where it was asked.
+static bool is_question(IrExpr *expr, void *context) {
+  (void)context;
+  return ir_is_op(expr, OP_WORTH_KERNEL) || ir_is_op(expr, OP_OUTRUNS);
+}
+
 // Subscripts and bounds are analysed by their structure, so index arithmetic is written out where it is used.
 static bool worth_inlining(IrExpr *value) {
   if (value->kind == EXPR_CONSTANT || value->kind == EXPR_VALUE) return true;
-  return value->type == DOALL_I64 && !ir_loads(value) && expr_size(value) <= LARGEST_INLINED_INDEX;
+  return value->type == DOALL_I64 && !ir_loads(value) && expr_size(value) <= LARGEST_INLINED_INDEX &&
+         !ir_any_expr(value, is_question, NULL);
 }
 
 static void simplify_let(Simplifier *s, IrBuilder *b, IrStmt *stmt) {

@@ -266,6 +266,14 @@ bool remedy_partly(Planner *p, IrStmt *loop, unsigned allowed) {
   return distribute_groups(p, loop, for_parts | REMEDY_WAVEFRONT, true);
 }
 
+// Sets apart what stands between the two loops of a wavefront, such as the start of each row.
+bool remedy_isolate_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
+  if (!ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) || !remedy_partly(p, loop, allowed)) return false;
+  EACH (cost, p->progress.costs)
+    if (*cost == COST_WAVEFRONT) return true;
+  return false;
+}
+
 // Gives `to` the lag that makes a dependence meet in one iteration. False if there is none.
 static bool fit_lag(const Parting *s, const Dependence *dependence, int64_t *lags, bool *changed) {
   int from = s->group[dependence->from_index], to = s->group[dependence->to_index];

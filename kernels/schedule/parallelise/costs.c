@@ -30,7 +30,7 @@ enum {
 
 static IrExpr *real(Unit *unit, double value) { return ir_float(unit, DOALL_F64, value); }
 static IrExpr *scaled(IrExpr *work, double factor) {
-  return ir_binary(OP_MUL, work, real(work->unit, factor));
+  return factor == 1 ? work : ir_binary(OP_MUL, work, real(work->unit, factor));
 }
 
 void plan_charge(Planner *p, Cost cost) { PUSH(&p->unit->arena, p->progress.costs, cost); }

@@ -80,6 +80,22 @@ static void append_fronts(IrBuilder *b, Plane *plane, IrExpr *first, IrExpr *end
   append_tile(b, plane, tiles->loop.var->ref, ir_sub(front, tiles->loop.var->ref));
 }
 
+// isl cannot tell tiles apart later, and would have every update made atomic. As stores, they keep their
+// order instead.
+static void updates_to_stores(IrStmt *loop) {
+  IrVars written = region_of(loop).written;
+  EACH (array, written) {
+    IrBlock writes = (*array)->rank && is_read(loop->loop.body, *array) ? writes_of(loop->loop.body, *array)
+                                                                        : (IrBlock){0};
+    EACH (item, writes) {
+      IrStmt *write = *item;
+      if (write->kind == STMT_UPDATE)
+        write->store.value = ir_binary(write->store.op, write->store.place, write->store.value);
+      write->kind = STMT_STORE;
+    }
+  }
+}
+
 bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   (void)allowed;
   IrBlock body = loop->loop.body;
@@ -92,6 +108,7 @@ bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   Region region = region_of(loop);
   IrExpr *first = region_bound(&region, plane.inner->loop.low, false),
          *end = region_bound(&region, plane.inner->loop.high, true);
+  updates_to_stores(loop);
   plane.skew = first && end ? depend_least_skew(p->unit, p->function, loop, STEEPEST_SKEW) : -1;
   if (plane.skew < 0) return false;
   plan_note(p, loop, METHOD_WAVEFRONT, NULL);

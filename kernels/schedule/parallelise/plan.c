@@ -122,13 +122,23 @@ static bool holds_loops(IrStmt *stmt, void *context) {
   return stmt->kind == STMT_FOR && ir_contains(stmt->loop.body, IR_KIND(STMT_FOR));
 }
 
+// Whether every iteration goes over the same elements again.
+static bool is_time_loop(IrStmt *loop) {
+  Touches touches = touches_of(loop->loop.body, NULL);
+  EACH (touch, touches)
+    if (touch->written && ir_mentions(touch->place, loop->loop.var)) return false;
+  return true;
+}
+
 // What a loop may have before those inside it have had their turn.
 static unsigned first_remedies(IrStmt *loop) {
   IrBlock body = loop->loop.body;
   if (is_too_long(loop)) return REMEDY_SCAN;
   if (plan_has_parallelism(body)) return GENTLE | REMEDY_INTERCHANGE;
   if (!ir_contains(body, IR_KIND(STMT_FOR))) return THOROUGH;
-  return GENTLE | (ir_any_stmt(body, holds_loops, NULL) ? 0 : REMEDY_WAVEFRONT);
+  return GENTLE | (ir_any_stmt(body, holds_loops, NULL) || is_time_loop(loop)
+                       ? 0
+                       : REMEDY_WAVEFRONT | REMEDY_ISOLATE_WAVEFRONT);
 }
 
 static void plan_block(Planner *p, IrBlock block, const IrSourceLoop *done);

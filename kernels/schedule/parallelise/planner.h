@@ -21,8 +21,9 @@ typedef enum {
   REMEDY_DISTRIBUTE = 1 << 6,
   REMEDY_VERSION = 1 << 7,
   REMEDY_WAVEFRONT = 1 << 8,
-  REMEDY_INTERCHANGE = 1 << 9,
-  REMEDY_PARTLY = 1 << 10,
+  REMEDY_ISOLATE_WAVEFRONT = 1 << 9,
+  REMEDY_INTERCHANGE = 1 << 10,
+  REMEDY_PARTLY = 1 << 11,
   WHOLLY = REMEDY_WAVEFRONT - 1, // those that leave nothing in order
 } Remedies;
 
@@ -139,10 +140,10 @@ void combine_extremes(Planner *p, IrStmt *loop, IrBuilder *before, IrVars cells)
 // counters.c: whether a counter that only moves one way gives each iteration its own part of an array.
 bool counter_separates(IrStmt *loop, const IrVar *array);
 
-Remedy remedy_elements;                                // elements.c
-Remedy remedy_rename, remedy_copy;                     // arrays.c
-Remedy remedy_split, remedy_version;                   // pieces.c
-Remedy remedy_align, remedy_distribute, remedy_partly; // components.c
-Remedy remedy_wavefront, remedy_interchange;           // nests.c
+Remedy remedy_elements;                                                          // elements.c
+Remedy remedy_rename, remedy_copy;                                               // arrays.c
+Remedy remedy_split, remedy_version;                                             // pieces.c
+Remedy remedy_align, remedy_distribute, remedy_partly, remedy_isolate_wavefront; // components.c
+Remedy remedy_wavefront, remedy_interchange;                                     // nests.c
 
 #endif

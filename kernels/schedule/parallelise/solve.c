@@ -13,6 +13,7 @@ static const struct {
     {REMEDY_DISTRIBUTE, remedy_distribute},
     {REMEDY_VERSION, remedy_version},
     {REMEDY_WAVEFRONT, remedy_wavefront},
+    {REMEDY_ISOLATE_WAVEFRONT, remedy_isolate_wavefront},
     {REMEDY_INTERCHANGE, remedy_interchange},
     {REMEDY_PARTLY, remedy_partly},
 };
