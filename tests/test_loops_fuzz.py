@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from conftest import Doall
 
-USUAL = 90
+USUAL = 140
 FIRST, LAST = map(int, os.environ.get("DOALL_FUZZ_SEEDS", f"0:{USUAL}").split(":"))
-COMPILED = int(os.environ.get("DOALL_FUZZ_COMPILED", "45"))
+COMPILED = int(os.environ.get("DOALL_FUZZ_COMPILED", "50"))
 METHODS = {
     *("renaming", "copy", "induction", "reduction", "scan", "commutative"),
     *("alignment", "distribution", "splitting", "interchange", "wavefront", "versioning"),
@@ -22,10 +22,10 @@ METHODS = {
 HEADER = """fn main(m: i64, n: i64, d: i64, x: i64[3 * n + 12], p: i64[n + 4], f: f64[n + 4],
     inout a: i64[3 * n + 12], inout b: i64[3 * n + 12], inout c: i64[3 * n + 12],
     inout g: i64[m + 4, n + 4], inout h: i64[m + 4, n + 4], inout e: f64)
-    -> (s: i64, t: i64, k: i64, z: f64, w: u8, flag: bool) {
+    -> (s: i64, t: i64, k: i64, q: i32, z: f64, w: u8, flag: bool) {
   var r, u: i64
   var row: i64[n + 4]
-  s = 3; t = -2; k = 2; w = 7
+  s = 3; t = -2; k = 2; q = 2; w = 7
 """
 
 
@@ -123,7 +123,8 @@ class Writer:
         ]
         steps += [f"k += {self.pick(1, 1, 2, -1)}"]
         self.chance.shuffle(steps)
-        return self.pick("{}", "if x[" + self.i + "] > 0 {{ {} }}").format("; ".join(steps))
+        text = "; ".join(steps).replace("k", self.pick("k", "k", "q"))
+        return self.pick(text, f"if x[{self.i}] > 0 {{ {text} }}")
 
     def hazard(self):
         return self.pick(
@@ -167,6 +168,7 @@ def grid_statement(writer):
         f"if {point()} {writer.pick('>', '>=')} s {{ s = h[i, j]; t = i; u = j }}",
         "if h[i, j] >= s { s = h[i, j]; t = i * 100 + j }",
         f"row[j] = {point()} + i",
+        "g[i, j] = g[i - 1, j] * g[i - 2, j] + x[j]",
         "if j < 4 { c[k] = i - j; k += 1 }",
         "c[k] = i - j; k += 1",
         f"h[i, j] = row[{writer.near('j')}]",

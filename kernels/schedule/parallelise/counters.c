@@ -10,6 +10,7 @@ enum { LARGEST_STEP = 1 << 7, LARGEST_OFFSET = 1 << 20 };
 
 typedef struct {
   IrVar *counter, *stand_in;
+  IrExpr *widened; // the counter as an i64
   const IrVar *array;
   int dimension;
   int64_t direction;      // of the counter
@@ -23,16 +24,22 @@ typedef struct {
 static int64_t step_of(const Following *f, const IrStmt *stmt) {
   int64_t step;
   bool counts = stmt->kind == STMT_UPDATE && stmt->store.place->var == f->counter && stmt->store.op == OP_ADD;
-  return counts && ir_as_int(stmt->store.value, &step) && step >= -LARGEST_STEP && step <= LARGEST_STEP
+  return counts && ir_as_int(ir_cast(DOALL_I64, stmt->store.value), &step) && step >= -LARGEST_STEP &&
+                 step <= LARGEST_STEP
              ? step * f->direction
              : 0;
+}
+
+static IrExpr *stand_in_for_counter(IrExpr *expr, void *context) {
+  const Following *f = context;
+  return ir_equal(expr, f->widened) ? f->stand_in->ref : expr;
 }
 
 static bool follow_access(IrExpr *expr, void *context) {
   Following *f = context;
   if (expr->kind != EXPR_LOAD || expr->var != f->array) return false;
   int64_t factor, offset;
-  IrExpr *rest, *subscript = ir_substitute(expr->operands[f->dimension], f->counter, f->stand_in->ref);
+  IrExpr *rest, *subscript = ir_rewrite_expr(expr->operands[f->dimension], stand_in_for_counter, f);
   if (!linear_split(subscript, f->stand_in, &factor, &rest) || factor < -LARGEST_STEP ||
       factor > LARGEST_STEP)
     return true;
@@ -57,8 +64,20 @@ static void follow_slot(IrExpr **slot, bool written, void *context) {
   f->failed |= ir_any_expr(*slot, follow_access, f);
 }
 
+// An i32 could wrap round to where it has been, unless each step comes with an access, which would fail
+// first.
+static bool may_wrap(const Following *f, IrBlock block, bool jumps) {
+  bool steps = false, accesses = false;
+  EACH (stmt, block) {
+    steps |= step_of(f, *stmt) != 0;
+    accesses |= !ir_child(*stmt, 0) && touches_of(ir_only(stmt), f->array).count;
+  }
+  return f->counter->type != DOALL_I64 && steps && (jumps || !accesses);
+}
+
 static void follow_block(Following *f, IrBlock block, int64_t before, int64_t after) {
   bool jumps = ir_escapes(block);
+  f->failed |= may_wrap(f, block, jumps);
   EACH (stmt, block) after += jumps ? 0 : step_of(f, *stmt);
   EACH (stmt, block) {
     after -= jumps ? 0 : step_of(f, *stmt);
@@ -77,14 +96,19 @@ static bool moves_one_way(const Following *f, IrBlock body) {
   return true;
 }
 
+static bool can_count(const IrVar *var) {
+  return !var->rank && (var->type == DOALL_I64 || var->type == DOALL_I32);
+}
+
 bool counter_separates(IrStmt *loop, const IrVar *array) {
   IrBlock body = loop->loop.body;
   Region region = region_of(loop);
   if (used_whole(body, array)) return false;
   EACH (counter, region.written)
-    for (int way = 0; way < 2 * array->rank && !(*counter)->rank && (*counter)->type == DOALL_I64; way++) {
+    for (int way = 0; way < 2 * array->rank && can_count(*counter); way++) {
       Following f = {.counter = *counter,
                      .stand_in = ir_new_value(loop_unit(loop), "counter", DOALL_I64, 1),
+                     .widened = ir_cast(DOALL_I64, (*counter)->ref),
                      .array = array,
                      .dimension = way / 2,
                      .direction = way % 2 ? -1 : 1,
