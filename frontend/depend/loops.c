@@ -82,8 +82,15 @@ Dependences depend_within(Unit *unit, IrFunction *function, IrStmt *loop) {
   return all;
 }
 
+// Subtracting the elements that narrow arithmetic reaches can take isl for ever, whatever its budget.
+static bool truncates(const Access *access) {
+  for (int d = 0; d < access->var->rank; d++)
+    if (access->subscripts[d]->truncates) return true;
+  return false;
+}
+
 static bool is_sure_write(const Touch *touch, const IrVar *array) {
-  return touch->access->var == array && touch->access->writes && touch->exact;
+  return touch->access->var == array && touch->access->writes && touch->exact && !truncates(touch->access);
 }
 
 static bool has_fact(const Fact *facts, const Fact *wanted) {
@@ -95,7 +102,8 @@ static bool has_fact(const Fact *facts, const Fact *wanted) {
 static bool is_sure_before(const Region *region, const Touch *write, const Touch *read) {
   const Access *access = write->access;
   int depth = region->point->depth;
-  if (access->var != read->access->var || access->reads || access->possible) return false;
+  if (access->var != read->access->var || access->reads || access->possible || truncates(access))
+    return false;
   for (int d = 0; d < access->var->rank; d++)
     if (!term_is_affine_below(access->subscripts[d], depth)) return false;
   for (const Fact *fact = access->facts; fact != region->point->facts; fact = fact->earlier) {
@@ -172,7 +180,8 @@ DependReads depend_stale_reads(Unit *unit, IrFunction *function, IrStmt *loop, c
   return reads;
 }
 
-// The pairs of iterations that arrays keep in order; NULL if they are not known.
+// At least the pairs of iterations that arrays keep in order; NULL if they are not known. Remainders are
+// dropped, since they can make isl's numbers grow without its count of operations growing.
 static isl_map *ordered_iterations(Region *region) {
   isl_map *all = isl_map_empty(isl_space_alloc(region->model->isl, 0, 1, 1));
   EACH (from, region->touches)
@@ -180,7 +189,7 @@ static isl_map *ordered_iterations(Region *region) {
       isl_map *pairs = NULL;
       if (all && from->access->var->rank && are_ordered(region, from, to) &&
           region_carries(region, from, to, &pairs))
-        all = isl_map_union(all, outermost(outermost(pairs, isl_dim_in), isl_dim_out));
+        all = isl_map_union(all, isl_map_remove_divs(outermost(outermost(pairs, isl_dim_in), isl_dim_out)));
     }
   affine_begin(region->model);
   return isl_map_coalesce(all);
@@ -199,7 +208,8 @@ static DependCuts cut_at_sinks(Region *region, isl_map *pairs, int most) {
   DependCuts cuts = {0};
   isl_pw_aff *previous = NULL;
   while (cuts.count < most && isl_map_is_empty(pairs) == isl_bool_false) {
-    isl_pw_aff *cut = isl_pw_aff_coalesce(isl_set_dim_min(isl_map_range(isl_map_copy(pairs)), 0));
+    isl_pw_aff *cut =
+        isl_pw_aff_coalesce(isl_set_dim_min(isl_set_remove_divs(isl_map_range(isl_map_copy(pairs))), 0));
     bool adjacent = follows_at_once(previous, cut);
     Term *term = express_value(model, isl_pw_aff_copy(cut), isl_pw_aff_domain(isl_pw_aff_copy(cut)), true);
     IrExpr *at = term ? express_term(model, region->point, term) : NULL;
@@ -252,7 +262,8 @@ static isl_set *keep_busy(Region *region, Touch *touch, isl_set *parameters) {
 IrExpr *depend_independent_if(Unit *unit, IrFunction *function, IrStmt *loop) {
   Region region = open_loop(unit, function, loop);
   Model *model = region.model;
-  isl_set *danger = isl_map_params(ordered_iterations(&region)), *busy = affine_universe(model);
+  isl_set *danger = isl_set_remove_divs(isl_map_params(ordered_iterations(&region))),
+          *busy = affine_universe(model);
   EACH (touch, region.touches)
     if (touch->access->var->rank) busy = keep_busy(&region, touch, busy);
   busy = isl_set_subtract(affine_narrow(model, busy, region.point->facts, NULL), isl_set_copy(danger));
