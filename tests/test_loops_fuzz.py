@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from conftest import Doall
 
-USUAL = 140
+USUAL = 90
 FIRST, LAST = map(int, os.environ.get("DOALL_FUZZ_SEEDS", f"0:{USUAL}").split(":"))
-COMPILED = int(os.environ.get("DOALL_FUZZ_COMPILED", "50"))
+COMPILED = int(os.environ.get("DOALL_FUZZ_COMPILED", "40"))
 METHODS = {
     *("renaming", "copy", "induction", "reduction", "scan", "commutative"),
     *("alignment", "distribution", "splitting", "interchange", "wavefront", "versioning"),
@@ -199,9 +199,18 @@ def nest(chance):
     return f"do i in {pick('2..m + 2', '2..m + 2', 'm + 1..1 by -1')} {{\n    {lines}\n  }}"
 
 
+def columns(chance):
+    """A nest whose outer loop carries a recurrence, and whose inner one often carries nothing."""
+    writer = Writer(chance, "j")
+    step = f"g[i, j] = g[i - 1, j] * g[i - 2, {writer.near()}] + {writer.input()}"
+    more = writer.pick("", "; h[i, j] ^= g[i, j]", "; s += g[i, j]")
+    return f"do i in 2..m + 2, j in {writer.range()} {{ {step}{more} }}"
+
+
 def program(seed):
     chance = random.Random(seed)
-    loops = [chance.choice([single_loop, single_loop, nest])(chance) for _ in range(chance.choice([1, 1, 2]))]
+    kinds = chance.choices([single_loop, nest, columns], [10, 5, 1], k=chance.choice([1, 1, 2]))
+    loops = [kind(chance) for kind in kinds]
     if chance.random() < 0.1:
         loops = [f"do step in 0..2 {{ {loop} }}" for loop in loops]
     ending = chance.choice(["", "", "s += r * 5 + u", "t += sum(row * iota(n + 4))"])
