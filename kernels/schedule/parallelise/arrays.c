@@ -9,7 +9,8 @@ typedef struct {
   const IrVar *array;
   IrVar *copy;
   IrExpr *start[IR_MAX_RANK];
-  IrExprs places; // the accesses to redirect, or none for all of them
+  IrExpr *elements; // how many, as an f64
+  IrExprs places;   // the accesses to redirect, or none for all of them
 } Window;
 
 // The furthest that some accesses reach in one dimension, or else `edge`.
@@ -37,7 +38,7 @@ static Window window_around(Planner *p, IrBuilder *b, IrStmt *loop, IrExprs plac
     window.start[d] = ir_let(b, "start", first);
     extents[d] = ir_let(b, "length", length);
   }
-  PUSH(&p->unit->arena, p->progress.copied, elements);
+  window.elements = elements;
   window.copy = ir_new_array(p->unit, array->name, array->type, array->rank, extents);
   return window;
 }
@@ -65,7 +66,7 @@ static void make_private(Planner *p, IrBuilder *b, IrStmt *loop, IrVar *array) {
   ir_allocate(&inside, window.copy);
   ir_append_all(&inside, body);
   plan_note(p, loop, METHOD_RENAMING, array);
-  plan_charge(p, COST_PRIVATE_ARRAY);
+  plan_charge_private_array(p, loop, window.elements);
 }
 
 bool remedy_rename(Planner *p, IrStmt *loop, unsigned allowed) {
@@ -124,7 +125,7 @@ static void read_from_copy(Planner *p, IrBuilder *b, IrStmt *loop, DependReads r
     ir_visit_slots(read->stmt, redirect_read, &window);
   }
   plan_note(p, loop, METHOD_COPY, window.array);
-  plan_charge(p, COST_COPY);
+  plan_charge_copy(p, window.elements);
 }
 
 bool remedy_copy(Planner *p, IrStmt *loop, unsigned allowed) {

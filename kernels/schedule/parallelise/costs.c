@@ -15,7 +15,9 @@ static const struct {
     [COST_WAVEFRONT] = {0, 1.25, 8},  [COST_INTERCHANGE] = {0, 32, 1},
 };
 
-static const double operations_per_copied_element = 24;
+// A private array is charged in every iteration, so that a large one that each uses little of is not
+// multiplied.
+static const double operations_per_copied_element = 24, operations_per_private_element = 1;
 
 // A device that outruns a core at this handicap is given fronts of small tiles.
 static const double wide_device = 128;
@@ -34,6 +36,17 @@ static IrExpr *scaled(IrExpr *work, double factor) {
 }
 
 void plan_charge(Planner *p, Cost cost) { PUSH(&p->unit->arena, p->progress.costs, cost); }
+
+void plan_charge_copy(Planner *p, IrExpr *elements) {
+  plan_charge(p, COST_COPY);
+  PUSH(&p->unit->arena, p->progress.extras, scaled(elements, operations_per_copied_element));
+}
+
+void plan_charge_private_array(Planner *p, const IrStmt *loop, IrExpr *elements) {
+  plan_charge(p, COST_PRIVATE_ARRAY);
+  IrExpr *in_all = ir_binary(OP_MUL, ir_cast(DOALL_F64, loop_trips(loop)), elements);
+  PUSH(&p->unit->arena, p->progress.extras, scaled(in_all, operations_per_private_element));
+}
 
 static bool is_long_and_parallel(IrStmt *stmt, void *context) {
   (void)context;
@@ -55,9 +68,9 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   IrExpr *work = work_of_loop(loop), *trips = ir_cast(DOALL_F64, loop_trips(loop));
   IrExpr *total = operations > 0 ? ir_binary(OP_ADD, work, scaled(trips, operations)) : work;
   Region region = region_of(form);
-  EACH (elements, p->progress.copied) {
-    if (!region_invariant(&region, *elements)) return NULL;
-    total = ir_binary(OP_ADD, total, scaled(*elements, operations_per_copied_element));
+  EACH (extra, p->progress.extras) {
+    if (!region_invariant(&region, *extra)) return NULL;
+    total = ir_binary(OP_ADD, total, *extra);
   }
   IrExpr *handicap = total == work ? real(unit, factor) : scaled(ir_binary(OP_DIV, total, work), factor);
   IrExpr *guard =

@@ -52,7 +52,7 @@ typedef struct {
   Reach reach;
   LIST(Note) notes;
   LIST(Cost) costs;
-  IrExprs copied; // f64 counts of the elements of temporary arrays
+  IrExprs extras; // f64 counts of the operations that temporary arrays cost
 } Progress;
 
 typedef struct {
@@ -86,6 +86,9 @@ IrStmt *plan_surround(IrStmt *loop, IrBlock before, IrBlock after);
 
 // costs.c
 void plan_charge(Planner *p, Cost cost);
+// These take an f64 count of elements.
+void plan_charge_copy(Planner *p, IrExpr *elements);
+void plan_charge_private_array(Planner *p, const IrStmt *loop, IrExpr *elements);
 // The test that chooses a costly parallel form over `loop`; NULL if it cannot be made before `form`.
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form);
 // The side of a wavefront's tiles, along a loop of some length.
