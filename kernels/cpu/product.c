@@ -10,16 +10,14 @@
 // Packing evaluates the operands, so transposes, casts and scalings cost nothing in the inner loop.
 #include "kernels/cpu/cpu.h"
 
-#include <stdlib.h>
-static int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
-
-enum { MOST_ROWS = 16, MOST_VECTORS = 4, CACHE_LINE = 64 };
+enum { MOST_ROWS = 8, MOST_VECTORS = 3, CACHE_LINE = 64 };
+enum { TASK_ROWS = 2048, BAND_BYTES = 4 * CACHE_LINE, SLAB_ROWS = 8 };
 
 // The register tile and the cache blocks, in elements.
 typedef struct {
   int lanes, rows, vectors;
   int64_t width; // of a panel: the tile's vectors side by side
-  int64_t depth, columns, task_rows;
+  int64_t depth, columns;
   int64_t band; // the rows that are packed together
 } Tiling;
 
@@ -33,15 +31,15 @@ static Tiling choose_tiling(const Core *core, const Product *product) {
   Tiling t = {.lanes = lanes_in_register(core, product->type), .rows = core->vector_registers / 4};
   // The sums, one row of a panel, and a broadcast element must all fit in registers.
   t.vectors = product->operands.count == 2 ? 3 : 2;
-  t.rows = knob("MR", t.rows);
-  t.vectors = knob("NV", t.vectors);
+
   t.width = (int64_t)t.lanes * t.vectors;
-  t.depth = knob("KC", size == 4 ? 384 : 256);
+  t.depth = size == 4 ? 384 : 256;
   if (core->level2_bytes < 1 << 20) t.depth /= 2;
-  int64_t panels = core->level2_bytes * knob("L2", 9) / 16 / (t.depth * t.width * size * column_operands);
+  // The panels share the level 2 cache with the rows and sums that pass through it.
+  int64_t panels = core->level2_bytes * 5 / 8 / (t.depth * t.width * size * column_operands);
   t.columns = (panels > 2 ? panels : 2) * t.width;
-  t.task_rows = knob("MT", 2048);
-  t.band = across ? knob("BAND", 4) * CACHE_LINE / size : t.rows;
+
+  t.band = across ? BAND_BYTES / size : t.rows;
   return t;
 }
 
@@ -109,9 +107,9 @@ static void pack(Task *task, int index, IrExpr *first, IrExpr *count, int64_t wi
   // An operand that lies across the panels is read a few whole rows at a time.
   bool across = product_runs_across(task->product, &task->product->operands.items[index]);
   if (across) {
-    const int rows = knob("PR", 8);
-    from = begin_loop(task, "slab", task->length, rows);
-    to = ir_let(b, "slab_end", ir_min(ir_plus(from, rows), task->length));
+
+    from = begin_loop(task, "slab", task->length, SLAB_ROWS);
+    to = ir_let(b, "slab_end", ir_min(ir_plus(from, SLAB_ROWS), task->length));
   }
   IrExpr *panel = begin_loop(task, "panel", ceiling_div_by(count, width), 1);
   IrExpr *left = ir_let(b, "left", ir_sub(count, ir_times(panel, width)));
@@ -162,13 +160,11 @@ static void accumulate_step(Task *task, const Tile *tile, Sums sums, int vectors
   }
 }
 
-static void prefetch(IrBuilder *b, IrExpr *place) { ir_emit(b, STMT_PREFETCH)->store.place = place; }
-
 static bool prefetch_loads(IrExpr *expr, void *builder) {
   if (expr->kind != EXPR_LOAD || !expr->count) return false;
   for (int d = 0; d < expr->count; d++)
     if (ir_loads(expr->operands[d])) return false;
-  prefetch(builder, expr);
+  ir_emit(builder, STMT_PREFETCH)->store.place = expr;
   return false;
 }
 
@@ -204,8 +200,8 @@ static void accumulate_tile(Task *task, const Tile *tile, int vectors) {
     for (int v = 0; v < vectors; v++)
       sums[r][v] = ir_cell(b, "sum", ir_splat(ir_identity(b->unit, op, task->product->type), t->lanes));
   IrExpr *run = begin_loop(task, "run", task->length, line);
-  if (knob("PFA", 1)) prefetch_rows(task, tile, run, line);
-  if (knob("PFS", 1)) prefetch(b, IR_AT(task->sums, tile->slot, number(task, 0), run));
+  prefetch_rows(task, tile, run, line);
+
   IrExpr *stop = ir_let(b, "run_end", ir_min(ir_plus(run, line), task->length));
   accumulate_step(task, tile, sums, vectors, loop_begin_stepped(b, "along", run, stop, 1)->loop.var->ref);
   ir_end(b);
@@ -310,7 +306,7 @@ static Plan make_plan(IrBuilder *b, const Product *product, const Tiling *t, boo
   IrExpr *rows = loop_trips(product->row), *columns = loop_trips(product->column),
          *depth = loop_trips(product->depth);
   IrExpr *batch = product_batches(product);
-  IrExpr *row_blocks = ir_cell(b, "row_blocks", ceiling_div_by(rows, t->task_rows));
+  IrExpr *row_blocks = ir_cell(b, "row_blocks", ceiling_div_by(rows, TASK_ROWS));
   IrExpr *column_blocks = ir_cell(b, "column_blocks", ceiling_div_by(columns, t->columns));
   if (shared) spread_over_workers(b, product, batch, row_blocks, column_blocks);
   Plan plan;
@@ -339,7 +335,7 @@ static void allocate_buffers(Task *task) {
     const char *name = operand->of_column ? "packed_columns" : "packed_rows";
     task->packed[o] = ir_allocate(b, ir_new_array(b->unit, name, product->type, 3, extents));
   }
-  IrExpr *slots = ir_times(panels, t->task_rows / t->rows);
+  IrExpr *slots = ir_times(panels, TASK_ROWS / t->rows);
   task->sums =
       ir_allocate(b, ir_new_array(b->unit, "sums", product->type, 3, (IrExpr *[]){slots, rows, width}));
 }

@@ -1,5 +1,6 @@
 // Estimates of work, in simple operations on one element.
 #include "kernels/schedule/passes.h"
+#include "kernels/schedule/product.h"
 
 // The guess for a loop whose length depends on data.
 enum { UNKNOWN_TRIPS = 32 };
@@ -37,6 +38,8 @@ static void add_slot(IrExpr **slot, bool written, void *total) {
 static IrExpr *work_of_block(Unit *unit, const Region *region, IrBlock block) {
   // Loops that run one lane at a time do several times less in a cycle than vector loops do.
   const double scalar_penalty = 4;
+  // A register tile does many times more, for each byte of its type.
+  const double tile_discount = 1.0 / 48;
   double fixed = 0;
   IrExpr *loops = NULL;
   EACH (item, block) {
@@ -46,6 +49,13 @@ static IrExpr *work_of_block(Unit *unit, const Region *region, IrBlock block) {
     IrBlock *child;
     for (int c = 0; (child = ir_child(stmt, c)); c++) {
       IrExpr *work = work_of_block(unit, region, *child);
+      Product product;
+      if (product_find(stmt, &product) && !product.batch.depth &&
+          region_invariant(region, product_is_roomy(&product)))
+        work = ir_binary(OP_MUL, work,
+                         ir_select(product_is_roomy(&product),
+                                   ir_float(unit, DOALL_F64, doall_type_size(product.type) * tile_discount),
+                                   ir_float(unit, DOALL_F64, 1)));
       if (stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) {
         IrExpr *trips = stmt->kind == STMT_FOR ? region_bound(region, loop_trips(stmt), true) : NULL;
         trips = trips ? at_least(trips, 0) : ir_int(unit, UNKNOWN_TRIPS);
