@@ -56,11 +56,15 @@ static IrCombiner *best_combiner(Lowering *l, IrOp op, doall_type type) {
   IrExpr *b = new_operand(l, &combiner->right, "next", type),
          *j = new_operand(l, &combiner->right, "next_place", DOALL_I64);
   ir_enter(&l->b, &combiner->body);
-  IrExpr *better = op == OP_MIN ? ir_less(b, a) : ir_less(a, b);
-  IrExpr *wins = temporary(l, "wins", ir_or(better, ir_and(ir_equals(a, b), ir_less(j, i))));
+  IrExpr *best = temporary_cell(l, "best", a), *place = temporary_cell(l, "place", i);
+  // Most elements fall at this first test, which need not wait for the place.
+  ir_begin_if(&l->b, op == OP_MIN ? ir_at_most(b, a) : ir_at_most(a, b));
+  ir_store(&l->b, place, ir_select(ir_equals(a, b), ir_min(i, j), j));
+  ir_store(&l->b, best, b);
   ir_end(&l->b);
-  PUSH(l->arena, combiner->results, ir_select(wins, b, a));
-  PUSH(l->arena, combiner->results, ir_select(wins, j, i));
+  ir_end(&l->b);
+  PUSH(l->arena, combiner->results, best);
+  PUSH(l->arena, combiner->results, place);
   PUSH(l->arena, combiner->identity, ir_identity(l->unit, op, type));
   PUSH(l->arena, combiner->identity, no_place(l));
   combiner->commutative = true;

@@ -7,8 +7,8 @@
 
 // launch.c
 void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
-// How many iterations the outer loops of a fold need for them alone to share the work out well.
-IrExpr *cpu_enough_folds(const Mapper *m, const Fold *fold);
+// How many iterations a nest needs for each worker to have a task that runs at full speed.
+IrExpr *cpu_enough_trips(const Mapper *m, const Nest *nest);
 // Starts a kernel whose workers share `tasks` between them, and moves `inside` into the body of one task.
 IrExpr *cpu_begin_tasks(IrBuilder *b, Kernel *kernel, IrBuilder *inside, IrExpr *tasks);
 

@@ -95,10 +95,12 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
   bool varies = c->lanes && lanes_vary(c->lanes, expr);
   Access access = varies && expr->kind == EXPR_LOAD ? lanes_access(c->lanes, expr) : ACCESS_UNIFORM;
   if (expr->kind != EXPR_LOAD) {
-    c->cost += work_of_op(expr) * (varies && goes_lane_by_lane(expr) ? c->lanes->count / 2 : 1);
+    // A core has about twice as many units for scalars as for vectors.
+    double share = !varies ? 0.4 : goes_lane_by_lane(expr) ? 0.4 * c->lanes->count : 0.8;
+    c->cost += share * work_of_op(expr);
   } else if (expr->count) {
     bool by_lane = c->lanes && (access == ACCESS_SCATTERED || (written && access == ACCESS_UNIFORM));
-    c->cost += !by_lane ? 1.5 : (written ? (c->updates ? 5 : 2.5) : 1.5) * c->lanes->count;
+    c->cost += !by_lane ? 1 : (written ? (c->updates ? 6 : 3) : 1.5) * c->lanes->count;
     // Subscripts that step evenly cost nothing, one lane at a time or all together.
     for (int d = 0; d < expr->count; d++)
       if (ir_loads(expr->operands[d]) || expr_size(expr->operands[d]) > 7)

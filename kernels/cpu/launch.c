@@ -14,9 +14,8 @@ IrExpr *cpu_begin_tasks(IrBuilder *b, Kernel *kernel, IrBuilder *inside, IrExpr 
   return ir_begin_for(inside, "task", ir_int(b->unit, 0), tasks, LOOP_DEALT)->loop.var->ref;
 }
 
-IrExpr *cpu_enough_folds(const Mapper *m, const Fold *fold) {
-  int granule = vectorise_granule(&m->target->device, fold->outer.loops[fold->outer.depth - 1]);
-  return ir_times(workers(m->unit), 8 * (int64_t)granule);
+IrExpr *cpu_enough_trips(const Mapper *m, const Nest *nest) {
+  return ir_times(workers(m->unit), vectorise_granule(&m->target->device, nest->loops[nest->depth - 1]));
 }
 
 static bool has_own_length(IrStmt *stmt, void *region) {
@@ -51,11 +50,11 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Region region = region_of(loop);
   IrExpr *wanted =
       ir_times(map_pieces(m), ir_any_stmt(nest.body, has_own_length, &region) ? UNEVEN_FACTOR : 1);
-  IrExpr *sides[BOX_DEPTH], *counts[BOX_DEPTH], *tasks = ir_int(unit, 1);
+  IrExpr *sides[BOX_DEPTH] = {0}, *counts[BOX_DEPTH] = {0}, *tasks = ir_int(unit, 1);
   Sharing sharing = sharing_of(loop);
   for (int d = 0; d < nest.depth; d++) {
     IrExpr *trips = loop_trips(nest.loops[d]);
-    int granule = vectorise_granule(core, nest.loops[d]);
+    int granule = m->in_pieces && !d ? 1 : vectorise_granule(core, nest.loops[d]);
     IrExpr *side = ceiling_div(trips, ceiling_div(wanted, at_least(tasks, 1)));
     sides[d] = ir_let(b, "side", at_least(round_up(side, granule), 1));
     counts[d] = ir_let(b, "count", ceiling_div(trips, sides[d]));
@@ -78,6 +77,7 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     part->loop.high = ir_let(&inside, "high", ir_min(ir_add(part->loop.low, sides[d]), part->loop.high));
     if (d) rest = quotient(rest, counts[d]);
   }
+  if (m->in_pieces) box->loop.mode = LOOP_IN_ORDER;
   vectorise(&v, &inside, box);
   partials_save(&inside, &partials, &renaming, &task);
   kernel_finish(m, b, &kernel);

@@ -20,6 +20,7 @@ typedef struct {
   IrVars read;         // by the loop, from outside it
   IrExpr *mask;        // NULL when every lane is on
   const Scope *scope;
+  bool combining;
 } Widener;
 
 static void widen_block(Widener *w, IrBlock block);
@@ -78,8 +79,18 @@ static IrExpr *widen(Widener *w, IrExpr *expr) {
 static IrExpr *named(Widener *w, const char *name, IrExpr *expr) {
   return ir_let(w->b, name, as_needed(w, expr));
 }
-static IrExpr *in_lane(IrExpr *value, IrExpr *lane) {
-  return value->lanes > 1 ? ir_binary(OP_LANE, value, lane) : value;
+
+// Lanes are taken one at a time from memory: an index into a register would spill it for every lane.
+static IrExpr *spilled(Widener *w, IrExpr *value) {
+  if (!value || value->lanes == 1) return value;
+  IrVar *lanes = array_on_stack(w->b, "lanes", value->type, 1, (int64_t[]){value->lanes});
+  IrExpr *all = vector_at(IR_AT(lanes, ir_int(value->unit, 0)), value->lanes);
+  ir_store(w->b, all, value);
+  return all;
+}
+
+static IrExpr *in_lane(IrExpr *spilled, IrExpr *lane) {
+  return spilled->lanes > 1 ? IR_AT(spilled->var, lane) : spilled;
 }
 
 static IrExpr *begin_lanes(Widener *w) {
@@ -90,17 +101,19 @@ static IrExpr *begin_lanes(Widener *w) {
 
 // A write that several lanes might make to one element.
 static void write_lane_by_lane(Widener *w, IrStmt *stmt) {
-  IrExpr *place = stmt->store.place, *value = named(w, "value", stmt->store.value), *subscripts[IR_MAX_RANK];
-  for (int d = 0; d < place->count; d++) subscripts[d] = named(w, "index", place->operands[d]);
+  IrExpr *place = stmt->store.place, *value = spilled(w, named(w, "value", stmt->store.value)),
+         *subscripts[IR_MAX_RANK];
+  for (int d = 0; d < place->count; d++) subscripts[d] = spilled(w, named(w, "index", place->operands[d]));
+  IrExpr *mask = spilled(w, w->mask);
   IrExpr *lane = begin_lanes(w);
   for (int d = 0; d < place->count; d++) subscripts[d] = in_lane(subscripts[d], lane);
   IrVar *private = ir_map_get(&w->renaming.memory, place->var);
   subscripts[place->count] = lane;
-  if (w->mask) ir_begin_if(w->b, in_lane(w->mask, lane));
+  if (mask) ir_begin_if(w->b, in_lane(mask, lane));
   IrStmt *copy = ir_store(w->b, ir_load(private ? private : place->var, subscripts), in_lane(value, lane));
   copy->kind = stmt->kind;
   copy->store.op = stmt->store.op;
-  if (w->mask) ir_end(w->b);
+  if (mask) ir_end(w->b);
   ir_end(w->b);
 }
 
@@ -165,7 +178,9 @@ static void widen_combine(Widener *w, IrStmt *stmt) {
     IrExpr *right = ir_let(w->b, "right", widen(w, stmt->combine.values.items[i]));
     ir_rename_value(&w->renaming, combiner->right.items[i], right);
   }
+  w->combining = true;
   widen_block(w, combiner->body);
+  w->combining = false;
   EACH (result, combiner->results)
     PUSH(&w->b->unit->arena, results, ir_let(w->b, "combined", widen(w, *result)));
   for (int i = 0; i < cells.count; i++) {
@@ -179,7 +194,8 @@ static void widen_check(Widener *w, IrStmt *stmt) {
   ir_begin_if(w->b, ir_unary(OP_ANY, failing));
   IrExpr *values[DOALL_SITE_VALUES];
   int count = stmt->check.values.count;
-  for (int i = 0; i < count; i++) values[i] = named(w, "value", stmt->check.values.items[i]);
+  for (int i = 0; i < count; i++) values[i] = spilled(w, named(w, "value", stmt->check.values.items[i]));
+  failing = spilled(w, failing);
   IrExpr *lane = begin_lanes(w);
   for (int i = 0; i < count; i++) values[i] = in_lane(values[i], lane);
   ir_check(w->b, ir_not(in_lane(failing, lane)), stmt->check.message, values, count);
@@ -206,7 +222,8 @@ static void widen_under(Widener *w, IrExpr *condition, IrBlock block) {
   if (!block.count) return;
   IrExpr *outer = w->mask;
   w->mask = ir_let(w->b, "active", both(outer, condition));
-  bool tested = needs_a_lane(w, block);
+  // A test also breaks the chain of dependences from one combine to the next.
+  bool tested = w->combining || needs_a_lane(w, block);
   if (tested) ir_begin_if(w->b, ir_unary(OP_ANY, w->mask));
   widen_block(w, block);
   if (tested) ir_end(w->b);
@@ -327,13 +344,14 @@ static void start_accumulators(Widener *w, const Sharing *sharing) {
 static void finish_accumulators(Widener *w, const Sharing *sharing) {
   EACH (accumulator, sharing->accumulators) {
     bool combines = accumulator->model->kind == STMT_COMBINE;
-    IrExpr *lane = combines ? begin_lanes(w) : NULL;
     IrExprs values = {0};
     EACH (cell, accumulator->cells) {
       IrExpr *wide = widen_access(w, *cell);
       PUSH(&w->b->unit->arena, values,
-           combines ? in_lane(wide, lane) : lanes_reduce(w->b, accumulator->model->store.op, wide));
+           combines ? spilled(w, wide) : lanes_reduce(w->b, accumulator->model->store.op, wide));
     }
+    IrExpr *lane = combines ? begin_lanes(w) : NULL;
+    EACH (value, values) *value = in_lane(*value, lane);
     accumulator_add(w->b, accumulator, accumulator->cells, values);
     if (combines) ir_end(w->b);
   }

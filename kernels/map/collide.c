@@ -70,7 +70,7 @@ static void launch_with_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVa
     array_redirect(part->loop.body, *array, copy, ir_add(first, turn));
   }
   ir_append(&inner, part);
-  map_launch(m, b, pass.items[0]);
+  map_launch_pieces(m, b, pass.items[0]);
   for (int i = 0; i < arrays.count; i++) {
     only_updates(loop, arrays.items[i], &op);
     merge_copies(m, b, loop, arrays.items[i], copies.items[i], op);
@@ -104,7 +104,7 @@ static void launch_with_owners(const Mapper *m, IrBuilder *b, IrStmt *loop, cons
   IrExpr *owner = ir_begin_for(&inner, "owner", ir_int(m->unit, 0), owners, LOOP_PARALLEL)->loop.var->ref;
   IrStmt *whole = loop_append_part(&inner, loop, loop->loop.low, loop->loop.high);
   keep_to_share(whole->loop.body, &(Share){array, ir_mul(owner, share), share});
-  map_launch(m, b, pass.items[0]);
+  map_launch_pieces(m, b, pass.items[0]);
 }
 
 // On a CPU, racing stores of one byte with one value are harmless.

@@ -100,7 +100,7 @@ static void end_pass(Splitting *s, IrBuilder *b, bool over_pieces) {
   if (!over_pieces && !s->fold->outer.depth)
     ir_append_all(b, s->pass);
   else if (s->pass.count)
-    map_launch(s->mapper, b, s->pass.items[0]);
+    (over_pieces ? map_launch_pieces : map_launch)(s->mapper, b, s->pass.items[0]);
 }
 
 static void run_piece(Splitting *s, IrStmt *loop) {

@@ -35,6 +35,12 @@ void map_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   (m->target->mapping == MAPPING_CPU ? cpu_launch : gpu_launch)(m, b, loop);
 }
 
+void map_launch_pieces(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  Mapper pieces = *m;
+  pieces.in_pieces = true;
+  map_launch(&pieces, b, loop);
+}
+
 static bool is_launchable(IrStmt *stmt) { return stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_IN_ORDER; }
 
 static bool may_be_long(IrStmt *stmt, void *context) {
@@ -63,7 +69,8 @@ static IrExpr *is_deep(const Fold *fold) {
 }
 
 static void launch_fold(const Mapper *m, IrBuilder *b, IrStmt *loop, const Fold *fold) {
-  IrExpr *enough = m->target->mapping == MAPPING_CPU ? cpu_enough_folds(m, fold) : map_pieces(m);
+  IrExpr *enough =
+      m->target->mapping == MAPPING_CPU ? ir_times(cpu_enough_trips(m, &fold->outer), 8) : map_pieces(m);
   IrExpr *few = ir_less(nest_trips(&fold->outer), ir_min(enough, loop_trips(fold->loop)));
   ir_begin_if(b, is_product(loop) ? ir_or(few, is_deep(fold)) : few);
   fold_split(m, b, fold);
@@ -92,7 +99,7 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
     map_launch(m, b, loop);
   } else {
     // With only a few iterations, the parallelism is in the loops inside them.
-    IrExpr *enough = m->target->mapping == MAPPING_CPU ? workers(m->unit) : ir_int(m->unit, 4);
+    IrExpr *enough = m->target->mapping == MAPPING_CPU ? cpu_enough_trips(m, &nest) : ir_int(m->unit, 4);
     ir_begin_if(b, ir_less(nest_trips(&nest), enough));
     Mapper rare = *m;
     rare.rare = rare.repeated = true;

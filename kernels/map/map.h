@@ -12,6 +12,7 @@ typedef struct {
   const Target *target;
   const char *function; // names the kernels
   bool never_launch;    // the loops are known to be small
+  bool in_pieces;       // the outermost loop is over a few large pieces of work
   bool repeated;        // they are inside a loop on the host
   bool rare;            // this version is seldom taken, so its small loops are not worth compiling well
 } Mapper;
@@ -29,6 +30,7 @@ static inline IrExpr *vector_at(IrExpr *place, int lanes) {
 
 // map.c: launches a parallel loop as it stands.
 void map_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
+void map_launch_pieces(const Mapper *m, IrBuilder *b, IrStmt *loop); // the same, for a loop over pieces
 // How many independent pieces of work keep the device busy.
 IrExpr *map_pieces(const Mapper *m);
 
