@@ -89,7 +89,9 @@ typedef enum {
   X(EVENS, "evens", 2, ORDERED)          /* the even lanes of one vector, then those of another */           \
   X(ODDS, "odds", 2, ORDERED)            /* likewise the odd lanes */                                        \
   X(REVERSED, "reversed", 1, ORDERED)    /* the lanes from last to first */                                  \
-  X(ANY, "any", 1, SPECIAL)              /* whether any lane of a bool vector is true */
+  X(SLIDE, "slide", 3,                                                                                       \
+    SPECIAL)                /* the last n lanes of a vector, then the first of another; n is a constant */   \
+  X(ANY, "any", 1, SPECIAL) /* whether any lane of a bool vector is true */
 
 typedef enum {
 #define X(id, name, operands, rule) OP_##id,

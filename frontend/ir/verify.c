@@ -61,6 +61,9 @@ static bool special_is_typed(const IrExpr *expr) {
            has_type(x[1], expr->type, lanes) && has_type(x[2], expr->type, lanes);
   case OP_CAST: return x[0]->lanes == lanes;
   case OP_BITS: return has_type(x[0], expr->type == DOALL_I32 ? DOALL_F32 : DOALL_F64, lanes);
+  case OP_SLIDE:
+    return has_type(x[0], expr->type, lanes) && has_type(x[1], expr->type, lanes) &&
+           x[2]->kind == EXPR_CONSTANT;
   case OP_RANDOM:
     return expr->type == DOALL_F64 && has_type(x[0], DOALL_I64, lanes) && has_type(x[1], DOALL_I64, lanes);
   case OP_OUTRUNS:

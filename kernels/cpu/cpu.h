@@ -28,6 +28,7 @@ typedef struct {
   const IrVar *var;
   int count;
   IrMap varying;
+  IrVars scanned; // the cells that a scan both accumulates and reads
 } Lanes;
 typedef enum { ACCESS_UNIFORM, ACCESS_CONTIGUOUS, ACCESS_REVERSED, ACCESS_SCATTERED } Access;
 Lanes lanes_of(const Core *core, IrStmt *loop);
@@ -44,6 +45,8 @@ void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes);
 // strip.c: a loop over columns, each of which walks down the rows.
 enum { STRIP_GRANULE = 256 };
 bool strip_find(const Core *core, IrStmt *loop, Fold *fold);
+// Whether, at run time, workers should take whole rows of a fold rather than narrow strips of all of them.
+IrExpr *strip_prefers_rows(const Core *core, const Fold *fold);
 void strip_columns(const Vectoriser *v, IrBuilder *b, const Fold *fold);
 
 // transpose.c: two loops that read along one and write along the other.

@@ -35,6 +35,12 @@ static bool find_varying(IrStmt *stmt, void *lanes) {
 
 Lanes lanes_of(const Core *core, IrStmt *loop) {
   Lanes lanes = {.var = loop->loop.var};
+  IrVars written = loop->loop.mode == LOOP_SCAN ? region_of(loop).written : (IrVars){0};
+  EACH (cell, written) {
+    if ((*cell)->rank || !is_read(loop->loop.body, *cell)) continue;
+    ir_add_var(&lanes.scanned, *cell);
+    mark(cell, &lanes);
+  }
   ir_any_stmt(loop->loop.body, find_varying, &lanes);
   int widest = 1;
   Touches touches = touches_of(loop->loop.body, NULL);
@@ -72,16 +78,34 @@ static bool forbids_lanes(IrStmt *stmt, void *context) {
          elements * doall_type_size(array->type) > LARGEST_WIDENED_ARRAY;
 }
 
+// Lanes can scan a cell that is updated once in every iteration, before it is read.
+static bool scans_in_lanes(IrStmt *loop, const Sharing *sharing) {
+  EACH (accumulator, sharing->accumulators) {
+    IrVar *cell = accumulator->cells.items[0]->var;
+    if (accumulator->model->kind != STMT_UPDATE) return false;
+    if (!is_read(loop->loop.body, cell)) continue;
+    Touches touches = touches_of(loop->loop.body, cell);
+    bool at_top = false;
+    EACH (stmt, loop->loop.body) at_top |= *stmt == accumulator->model;
+    EACH (touch, touches)
+      if (touch->written != (touch == touches.items)) return false;
+    if (!at_top || cell->type == DOALL_BOOL) return false;
+  }
+  return !sharing->stores;
+}
+
 static bool can_widen(IrStmt *loop) {
-  if (!is_parallel(loop) || ir_any_stmt(loop->loop.body, forbids_lanes, NULL)) return false;
+  if (loop->kind != STMT_FOR || loop->loop.mode == LOOP_IN_ORDER ||
+      ir_any_stmt(loop->loop.body, forbids_lanes, NULL))
+    return false;
   Sharing sharing = sharing_of(loop);
-  return !sharing.tangled && !sharing.ordered;
+  return !sharing.tangled && !sharing.ordered && (is_parallel(loop) || scans_in_lanes(loop, &sharing));
 }
 
 typedef struct {
-  const Core *core;
   const Lanes *lanes; // NULL for scalar code
   bool updates;       // the current statement is an update
+  bool masked;
   double cost;
 } Costing;
 
@@ -100,7 +124,7 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
     c->cost += share * work_of_op(expr);
   } else if (expr->count) {
     bool by_lane = c->lanes && (access == ACCESS_SCATTERED || (written && access == ACCESS_UNIFORM));
-    c->cost += !by_lane ? 1 : (written ? (c->updates ? 6 : 3) : 1.5) * c->lanes->count;
+    c->cost += !by_lane ? 1 : (written ? 3 + 3 * c->updates + 8 * c->masked : 1.5) * c->lanes->count;
     // Subscripts that step evenly cost nothing, one lane at a time or all together.
     for (int d = 0; d < expr->count; d++)
       if (ir_loads(expr->operands[d]) || expr_size(expr->operands[d]) > 7)
@@ -121,8 +145,8 @@ static double assumed_trips(const IrStmt *stmt) {
 
 static double cost_widened(const Core *core, IrStmt *loop);
 
-static double cost_block(const Core *core, const Lanes *lanes, IrBlock block) {
-  Costing c = {.core = core, .lanes = lanes};
+static double cost_block(const Core *core, const Lanes *lanes, IrBlock block, bool masked) {
+  Costing c = {.lanes = lanes, .masked = masked};
   EACH (item, block) {
     IrStmt *stmt = *item;
     c.updates = stmt->kind == STMT_UPDATE;
@@ -132,7 +156,9 @@ static double cost_block(const Core *core, const Lanes *lanes, IrBlock block) {
       ir_visit_slots(stmt, cost_slot, &c);
     double inside = 0;
     IrBlock *child;
-    for (int i = 0; (child = ir_child(stmt, i)); i++) inside += cost_block(core, lanes, *child);
+    bool diverges = lanes && stmt->kind == STMT_IF && lanes_vary(lanes, stmt->branch.condition);
+    for (int i = 0; (child = ir_child(stmt, i)); i++)
+      inside += cost_block(core, lanes, *child, masked || diverges);
     // A branch on data is often mispredicted, which masks never are.
     if (stmt->kind == STMT_IF && !lanes) inside = inside / 2 + (ir_loads(stmt->branch.condition) ? 3 : 1);
     if (stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) inside = (inside + 1) * assumed_trips(stmt);
@@ -153,12 +179,14 @@ static double cost_widened(const Core *core, IrStmt *loop) {
   double trips = assumed_trips(loop);
   if (trips < lanes.count) return 1e30;
   const double horizontal = 8;
-  return (cost_block(core, &lanes, loop->loop.body) + 1) * trips / lanes.count +
+  const double prefix = 6;
+  return (cost_block(core, &lanes, loop->loop.body, false) + 1 + prefix * lanes.scanned.count) * trips /
+             lanes.count +
          horizontal * sharing_of(loop).accumulators.count;
 }
 
 bool lanes_pay(const Core *core, IrStmt *loop) {
   if (!can_widen(loop)) return false;
-  double as_it_is = (cost_block(core, NULL, loop->loop.body) + 1) * assumed_trips(loop);
+  double as_it_is = (cost_block(core, NULL, loop->loop.body, false) + 1) * assumed_trips(loop);
   return cost_widened(core, loop) < as_it_is;
 }

@@ -25,13 +25,11 @@ static bool has_own_length(IrStmt *stmt, void *region) {
 }
 
 // Stores should bypass the cache when the nest writes more than would stay in it.
-static IrExpr *streams(const Mapper *m, IrBuilder *b, const Nest *nest) {
-  int64_t bytes = 0;
-  Touches touches = touches_of(nest->body, NULL);
-  EACH (touch, touches)
-    if (touch->written && touch->place->count) bytes += doall_type_size(touch->place->type);
+static IrExpr *streams(const Mapper *m, IrBuilder *b) {
+  IrExpr *bytes = m->stored;
   if (!bytes) return NULL;
-  return ir_let(b, "streams", is_above(nest_trips(nest), m->target->device.last_level_bytes / 2 / bytes));
+  IrExpr *room = ir_float(m->unit, DOALL_F64, (double)m->target->device.last_level_bytes / 2);
+  return ir_let(b, "streams", ir_less(room, bytes));
 }
 
 // The loops to cut. Short inner ones stay whole, so that the vectoriser can still see their lengths.
@@ -61,7 +59,7 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     tasks = ir_let(b, "tasks", ir_mul(tasks, counts[d]));
   }
   Partials partials = partials_allocate(b, sharing, 1, &tasks);
-  Vectoriser v = {core, !is_product(loop), streams(m, b, &nest)};
+  Vectoriser v = {core, !is_product(loop), streams(m, b)};
 
   Kernel kernel = {.loop = loop};
   IrBuilder inside;

@@ -5,7 +5,7 @@
 //                                                      for q in 0..k { i = picked[q]; body } }
 #include "kernels/cpu/cpu.h"
 
-enum { BATCH = 512 };
+enum { BATCH = 1024, LOOK_AHEAD = 32 };
 
 // Whether the statements before the branch only compute and check, from memory that the loop leaves alone.
 static bool can_sift(IrStmt *loop) {
@@ -23,6 +23,19 @@ static bool can_sift(IrStmt *loop) {
   }
   IrExpr *condition = write_out_lets(body, branch->branch.condition);
   return condition && ir_loads(condition) && region_invariant(&memory, condition);
+}
+
+// Asks early for the elements that data chooses for a later iteration to update.
+static void prefetch_updates(IrBuilder *b, IrStmt *loop, IrExpr *later) {
+  IrBlock body = loop->loop.body;
+  Region memory = {.written = region_of(loop).written};
+  EACH (stmt, body.items[body.count - 1]->branch.then) {
+    if ((*stmt)->kind != STMT_UPDATE) return;
+    IrExpr *place = write_out_lets(body, (*stmt)->store.place);
+    if (place && place->count == 1 && ir_loads(place->operands[0]) &&
+        region_invariant(&memory, place->operands[0]))
+      ir_emit(b, STMT_PREFETCH)->store.place = ir_substitute(place, loop->loop.var, later);
+  }
 }
 
 bool sift_loop(IrBuilder *b, IrStmt *loop) {
@@ -44,7 +57,9 @@ bool sift_loop(IrBuilder *b, IrStmt *loop) {
   ir_end(b);
 
   IrRenaming running = {0};
-  IrExpr *turn = loop_begin_stepped(b, "turn", ir_int(unit, 0), ir_let(b, "passed", count), 1)->loop.var->ref;
+  IrExpr *passed = ir_let(b, "passed", count);
+  IrExpr *turn = loop_begin_stepped(b, "turn", ir_int(unit, 0), passed, 1)->loop.var->ref;
+  prefetch_updates(b, loop, IR_AT(picked, ir_min(ir_plus(turn, LOOK_AHEAD), ir_plus(passed, -1))));
   ir_rename_value(&running, loop->loop.var, ir_let(b, loop->loop.var->name, IR_AT(picked, turn)));
   EACH (stmt, body)
     if ((*stmt)->kind == STMT_LET) ir_append_all(b, ir_clone(unit, ir_only(stmt), &running));

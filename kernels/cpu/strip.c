@@ -41,6 +41,14 @@ bool strip_find(const Core *core, IrStmt *loop, Fold *fold) {
   return walks_down && (loop_constant_trips(loop, &trips) || lanes_pay(core, loop));
 }
 
+IrExpr *strip_prefers_rows(const Core *core, const Fold *fold) {
+  const int64_t wide = 1 << 16, tall = 1 << 10;
+  IrStmt *column = fold->outer.loops[0];
+  if (fold->outer.depth > 1 || !is_parallel(fold->loop) || !strip_find(core, column, &(Fold){0}))
+    return ir_bool(loop_unit(column), false);
+  return ir_and(is_below(loop_trips(column), wide), is_above(loop_trips(fold->loop), tall));
+}
+
 typedef struct {
   const Vectoriser *vectoriser;
   const Fold *fold;

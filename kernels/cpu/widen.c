@@ -117,7 +117,26 @@ static void write_lane_by_lane(Widener *w, IrStmt *stmt) {
   ir_end(w->b);
 }
 
+// Each lane gets the total of the terms up to its own, and the loop's cell keeps that of the last.
+static void scan_lanes(Widener *w, IrStmt *stmt) {
+  IrExpr *cell = stmt->store.place, *running = widen_access(w, cell),
+         *totals = ir_let(w->b, "terms", widen(w, stmt->store.value));
+  IrOp op = stmt->store.op;
+  IrExpr *nothing = splat(w, ir_identity(cell->unit, op, cell->type));
+  for (int distance = 1; distance < w->lanes.count; distance *= 2) {
+    IrExpr *earlier = ir_op(cell->unit, OP_SLIDE, cell->type, w->lanes.count,
+                            (IrExpr *[]){nothing, totals, ir_int(cell->unit, distance)});
+    totals = ir_let(w->b, "totals", ir_binary(op, earlier, totals));
+  }
+  ir_store(w->b, running, ir_binary(op, splat(w, cell), totals));
+  ir_update(w->b, op, cell, ir_binary(OP_LANE, totals, ir_int(cell->unit, w->lanes.count - 1)));
+}
+
 static void write_cell(Widener *w, IrStmt *stmt) {
+  if (ir_has_var(w->lanes.scanned, stmt->store.place->var)) {
+    scan_lanes(w, stmt);
+    return;
+  }
   IrExpr *cell = widen_access(w, stmt->store.place), *value = widen(w, stmt->store.value);
   bool masked = w->mask && ir_map_get(&w->declared, cell->var) != w->mask;
   if (stmt->kind == STMT_STORE) {
@@ -218,12 +237,11 @@ static bool needs_a_lane(Widener *w, IrBlock block) {
   return accesses > most_accesses || block.count > 4 * most_accesses;
 }
 
-static void widen_under(Widener *w, IrExpr *condition, IrBlock block) {
+static void widen_under(Widener *w, IrExpr *condition, IrBlock block, bool tested) {
   if (!block.count) return;
   IrExpr *outer = w->mask;
   w->mask = ir_let(w->b, "active", both(outer, condition));
-  // A test also breaks the chain of dependences from one combine to the next.
-  bool tested = w->combining || needs_a_lane(w, block);
+  tested = tested || needs_a_lane(w, block);
   if (tested) ir_begin_if(w->b, ir_unary(OP_ANY, w->mask));
   widen_block(w, block);
   if (tested) ir_end(w->b);
@@ -233,8 +251,12 @@ static void widen_under(Widener *w, IrExpr *condition, IrBlock block) {
 static void widen_if(Widener *w, IrStmt *stmt) {
   IrExpr *condition = named(w, "condition", stmt->branch.condition);
   if (condition->lanes > 1) {
-    widen_under(w, condition, stmt->branch.then);
-    widen_under(w, ir_not(condition), stmt->branch.otherwise);
+    // A test breaks the chain from one combine to the next. One on the position alone is predictable, and
+    // saves masked accesses far outside an array, which are very slow.
+    bool tested = w->combining ||
+                  (ir_mentions(stmt->branch.condition, w->lanes.var) && !ir_loads(stmt->branch.condition));
+    widen_under(w, condition, stmt->branch.then, tested);
+    widen_under(w, ir_not(condition), stmt->branch.otherwise, tested);
     return;
   }
   ir_begin_if(w->b, condition);
@@ -324,7 +346,7 @@ static void widen_block(Widener *w, IrBlock block) {
   for (int i = 0; i < block.count; i++) {
     widen_stmt(w, block.items[i]);
     if (!ir_escapes(block_part(block, i, i + 1))) continue;
-    widen_under(w, w->scope->alive, block_part(block, i + 1, block.count));
+    widen_under(w, w->scope->alive, block_part(block, i + 1, block.count), false);
     return;
   }
 }
@@ -343,6 +365,7 @@ static void start_accumulators(Widener *w, const Sharing *sharing) {
 
 static void finish_accumulators(Widener *w, const Sharing *sharing) {
   EACH (accumulator, sharing->accumulators) {
+    if (ir_has_var(w->lanes.scanned, accumulator->cells.items[0]->var)) continue;
     bool combines = accumulator->model->kind == STMT_COMBINE;
     IrExprs values = {0};
     EACH (cell, accumulator->cells) {

@@ -152,6 +152,13 @@ static Code power(Writer *w, IrExpr *expr) {
                       : call_helper(w, "small_power", expr, (IrExpr *[]){a, exponent});
 }
 
+static Code slide(Writer *w, IrExpr *expr) {
+  int count = (int)expr->operands[2]->constant.i64;
+  const char *name = FORMAT(w, "slide%d_%s", count, writer_type(w, expr->type, expr->lanes));
+  writer_need(w, "DOALL_VECTOR_SLIDE(%s, %s, %d, %d)", name, doall_type_name(expr->type), expr->lanes, count);
+  return expr_call(w, name, expr->operands, 2);
+}
+
 static bool is_one_instruction(IrOp op) { return op == OP_SQRT || (op >= OP_FLOOR && op <= OP_FMA); }
 
 // Most are OpenCL's own functions. The library wraps those that PoCL has slow or wrong.
@@ -217,6 +224,7 @@ static Code operation(Writer *w, IrExpr *expr) {
     return call_helper(w, "select", expr, (IrExpr *[]){as_mask(w, x[0], mask_for(expr->type)), x[1], x[2]});
   case OP_CAST: return cast(w, expr->type, x[0]);
   case OP_BITS: return expr_call(w, helper(w, "FLOATS", "bits", x[0]->type, expr->lanes), x, 1);
+  case OP_SLIDE: return slide(w, expr);
   case OP_SHL:
   case OP_SHR: return shift(w, expr);
   case OP_FLOOR_DIV:
@@ -233,7 +241,30 @@ static Code operation(Writer *w, IrExpr *expr) {
 typedef struct {
   IrExpr *subscripts[IR_MAX_RANK];
   IrExpr *distances;
+  IrExpr *stride; // in place of the distances, when they are even
 } Access;
+
+// Writes an i64 as `first + step * lane`, if it has that form.
+static bool as_progression(IrExpr *expr, IrExpr **first, IrExpr **step) {
+  IrExpr *zero = ir_int(expr->unit, 0), *firsts[2], *steps[2];
+  *first = expr_uniform(expr);
+  *step = zero;
+  if (*first) return true;
+  if (ir_is_op(expr, OP_RAMP)) {
+    *first = zero;
+    *step = ir_int(expr->unit, 1);
+    return true;
+  }
+  if (!ir_is_op(expr, OP_ADD) && !ir_is_op(expr, OP_SUB) && !ir_is_op(expr, OP_MUL)) return false;
+  for (int i = 0; i < 2; i++)
+    if (!as_progression(expr->operands[i], &firsts[i], &steps[i])) return false;
+  *first = ir_binary(expr->op, firsts[0], firsts[1]);
+  if (expr->op != OP_MUL)
+    *step = ir_binary(expr->op, steps[0], steps[1]);
+  else
+    *step = ir_binary(OP_ADD, ir_binary(OP_MUL, firsts[0], steps[1]), ir_binary(OP_MUL, steps[0], firsts[1]));
+  return expr->op != OP_MUL || ir_is_int(steps[0], 0) || ir_is_int(steps[1], 0);
+}
 
 static Access split_access(Writer *w, const IrExpr *load) {
   Access access = {0};
@@ -249,6 +280,13 @@ static Access split_access(Writer *w, const IrExpr *load) {
   IrExpr *last = expr_stride(w, load->var, load->count - 1);
   if (!access.distances && !ir_is_int(last, 1))
     access.distances = ir_mul(ir_op(w->unit, OP_RAMP, DOALL_I64, lanes, NULL), ir_splat(last, lanes));
+  IrExpr *first, *step;
+  if (access.distances && !load->mask && as_progression(access.distances, &first, &step) &&
+      ir_is_int(last, 1)) {
+    access.subscripts[load->count - 1] = ir_add(access.subscripts[load->count - 1], first);
+    access.stride = step;
+    access.distances = NULL;
+  }
   // Narrow indices are cheaper to take apart than their widened copies.
   IrExpr *narrow =
       access.distances && ir_is_op(access.distances, OP_CAST) ? access.distances->operands[0] : NULL;
@@ -257,7 +295,8 @@ static Access split_access(Writer *w, const IrExpr *load) {
 }
 
 bool vector_is_scattered(Writer *w, const IrExpr *access) {
-  return split_access(w, access).distances != NULL;
+  Access parts = split_access(w, access);
+  return parts.distances || parts.stride;
 }
 
 // Calls the library's function to load, or to store `value`. `verb` names the unmasked contiguous one.
@@ -270,6 +309,8 @@ static Code access_memory(Writer *w, const char *verb, IrExpr *place, IrExpr *va
     suffix = FORMAT(w, "_by_%s", doall_type_name(governed));
     extra = FORMAT(w, ", %s", doall_type_name(governed));
     if (place->mask) any_of(w, mask_for(governed), place->lanes);
+  } else if (access.stride) {
+    verb = value ? "store_every" : "load_every";
   } else if (place->mask) {
     extra = FORMAT(w, ", %d", bits_of(place->type, place->lanes));
   }
@@ -282,6 +323,7 @@ static Code access_memory(Writer *w, const char *verb, IrExpr *place, IrExpr *va
   Text arguments = {0};
   writer_item(w, &arguments, "%s", expr_address(w, place->var, access.subscripts));
   if (access.distances) writer_item(w, &arguments, "%s", expr_text(w, access.distances));
+  if (access.stride) writer_item(w, &arguments, "%s", expr_text(w, access.stride));
   if (value) writer_item(w, &arguments, "%s", expr_text(w, value));
   if (place->mask)
     writer_item(w, &arguments, "%s", expr_text(w, as_mask(w, place->mask, mask_for(governed))));

@@ -84,6 +84,9 @@
 #define DOALL_VECTOR_evens(T, N) DOALL_BINARY(evens_##T##x##N, T, N, DOALL_EVENS(T, N, a, b))
 #define DOALL_VECTOR_odds(T, N) DOALL_BINARY(odds_##T##x##N, T, N, DOALL_ODDS(T, N, a, b))
 #define DOALL_VECTOR_reversed(T, N) DOALL_UNARY(reversed_##T##x##N, T, N, DOALL_REVERSED(T, N, a))
+#define DOALL_FROM(digit, first) (first) + 0x##digit
+#define DOALL_VECTOR_SLIDE(name, T, N, n)                                                                    \
+  DOALL_BINARY(name, T, N, DOALL_SHUFFLE(T, N, a, b, DOALL_EACH_##N(DOALL_FROM, N - n)))
 #define DOALL_VECTOR_select(T, N)                                                                            \
   DOALL_FUNCTION T##x##N select_##T##x##N(DOALL_M(T, N) mask, T##x##N a, T##x##N b) {                        \
     return DOALL_SELECT(T, N, mask, a, b);                                                                   \
@@ -238,13 +241,25 @@
 #define DOALL_VECTOR_any(T, N, BITS)                                                                         \
   DOALL_FUNCTION bool any_##T##x##N(T##x##N mask) { DOALL_JOIN(DOALL_ANY_, DOALL_TESTING(BITS))(T, N, BITS); }
 
+// Elements that lie evenly apart.
+#define DOALL_STEP(digit, p) p[0x##digit * stride]
+#define DOALL_PUT_STEP(digit, p) DOALL_STEP(digit, p) = DOALL_LANE(v, digit)
+#define DOALL_VECTOR_load_every(name, T, N, space)                                                           \
+  DOALL_FUNCTION T##x##N name(const DOALL_APART DOALL_SPACE_##space T *p, i64 stride) {                      \
+    return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_STEP, p));                                               \
+  }
+#define DOALL_VECTOR_store_every(name, T, N, space)                                                          \
+  DOALL_FUNCTION void name(DOALL_SPACE_##space T *p, i64 stride, T##x##N v) {                                \
+    DOALL_EACH_##N(DOALL_PUT_STEP, p);                                                                       \
+  }
+
 // The indices are of the integer type I, and a mask is as wide as they are.
 #define DOALL_ELEMENT(digit, p) p[DOALL_LANE(index, digit)]
 #define DOALL_ELEMENT_IF(digit, T) (DOALL_LANE(mask, digit) ? DOALL_ELEMENT(digit, p) : (T)0)
 #define DOALL_PUT(digit, p) DOALL_ELEMENT(digit, p) = DOALL_LANE(v, digit)
 #define DOALL_PUT_IF(digit, p) (DOALL_LANE(mask, digit) ? (void)(DOALL_PUT(digit, p)) : (void)0)
 #define DOALL_VECTOR_gather(name, T, N, space, I)                                                            \
-  DOALL_FUNCTION T##x##N name(const DOALL_SPACE_##space T *p, I##x##N index) {                               \
+  DOALL_FUNCTION T##x##N name(const DOALL_APART DOALL_SPACE_##space T *p, I##x##N index) {                   \
     return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_ELEMENT, p));                                            \
   }
 // If any lane is on then p[0] exists, and reading it in the other lanes saves a branch for each.
@@ -256,7 +271,8 @@
 #define DOALL_GATHER_ON(T, N, I) return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_ELEMENT_IF, T))
 #endif
 #define DOALL_VECTOR_gather_if(name, T, N, space, I)                                                         \
-  DOALL_FUNCTION T##x##N name(const DOALL_SPACE_##space T *p, I##x##N index, DOALL_M(I, N) mask) {           \
+  DOALL_FUNCTION T##x##N name(const DOALL_APART DOALL_SPACE_##space T *p, I##x##N index,                     \
+                              DOALL_M(I, N) mask) {                                                          \
     if (!DOALL_JOIN(any_, DOALL_M(I, N))(mask)) return DOALL_SPLAT(T, N, 0);                                 \
     DOALL_GATHER_ON(T, N, I);                                                                                \
   }

@@ -7,6 +7,7 @@
 #define DOALL_TYPEDEF_f64(N) DOALL_TYPEDEF(f64, N)
 
 #define DOALL_SPACE_global
+#define DOALL_APART
 
 #define DOALL_MAKE(V, lanes) ((V){lanes})
 #define DOALL_LANE(v, digit) (v)[0x##digit]

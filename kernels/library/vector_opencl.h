@@ -38,6 +38,9 @@
 // On a CPU the driver is built on clang, whose own forms fold away where the library's functions may not.
 #ifdef DOALL_ON_CPU
 #define DOALL_CONVERT(T, N, v) __builtin_convertvector(v, DOALL_V(T, N))
+#define DOALL_SHUFFLE(T, N, a, b, lanes) __builtin_shufflevector(a, b, lanes)
+// This keeps the loads of a gather apart. Gather instructions are several times slower on many processors.
+#define DOALL_APART volatile
 #define DOALL_LOOSE(T, N) typedef T Loose __attribute__((ext_vector_type(N), aligned(sizeof(T))))
 #define DOALL_LOAD(T, N, space, p)                                                                           \
   DOALL_LOOSE(T, N);                                                                                         \
@@ -47,6 +50,8 @@
   *(space Loose *)(p) = (v)
 #else
 #define DOALL_CONVERT(T, N, v) DOALL_JOIN(convert_, DOALL_NAME(T, N))(v)
+#define DOALL_SHUFFLE(T, N, a, b, lanes) shuffle2(a, b, (DOALL_V(DOALL_BITS_##T, N))(lanes))
+#define DOALL_APART
 #define DOALL_LOAD(T, N, space, p) return vload##N(0, p)
 #define DOALL_STORE(T, N, space, p, v) vstore##N(v, 0, p)
 #endif

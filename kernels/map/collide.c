@@ -1,13 +1,15 @@
-// Loops whose iterations update the same elements, such as histograms. There are three ways to run one:
+// Loops whose iterations update the same elements, such as histograms. There are four ways to run one:
 //
+//   sums:    each element of a tiny array is a reduction over the whole loop
 //   copies:  each piece of the loop updates an array of its own, and the copies are merged afterwards
 //   owners:  each worker reads the whole loop, and makes only the updates that fall in its share of the array
 //   atomics: every update is atomic
 #include "kernels/cpu/cpu.h"
 #include "kernels/map/map.h"
 
-// Updates of one element wait for each other, so a small array gets several copies in each piece.
+// Float updates of one element wait for each other, so a small array gets several copies in each piece.
 enum { SMALL_ARRAY = 1024, INTERLEAVED_COPIES = 4 };
+enum { TINY_ARRAY = 4, LIGHT_ITERATION = 160, WORK_PER_COPIED_ELEMENT = 1600 };
 
 // The operator of the updates, if the loop does nothing else with the array.
 static bool only_updates(IrStmt *loop, const IrVar *array, IrOp *op) {
@@ -77,21 +79,17 @@ static void launch_with_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVa
   }
 }
 
-typedef struct {
-  const IrVar *array;
-  IrExpr *first, *share;
-} Share;
-
-static void keep_to_share(IrBlock block, const Share *share) {
+// Keeps only the updates of `array` whose first subscript is among `count` from `first` on.
+static void keep_to_share(IrBlock block, const IrVar *array, IrExpr *first, IrExpr *count) {
   EACH (item, block) {
     IrStmt *stmt = *item;
     IrBlock *child;
-    for (int c = 0; (child = ir_child(stmt, c)); c++) keep_to_share(*child, share);
-    if (stmt->kind != STMT_UPDATE || stmt->store.place->var != share->array) continue;
+    for (int c = 0; (child = ir_child(stmt, c)); c++) keep_to_share(*child, array, first, count);
+    if (stmt->kind != STMT_UPDATE || stmt->store.place->var != array) continue;
     IrBlock guarded = {0};
-    IrBuilder b = ir_builder(share->first->unit, &guarded, stmt);
-    IrExpr *offset = ir_sub(stmt->store.place->operands[0], share->first);
-    *item = ir_begin_if(&b, ir_less(ir_cast(DOALL_U64, offset), ir_cast(DOALL_U64, share->share)));
+    IrBuilder b = ir_builder(first->unit, &guarded, stmt);
+    IrExpr *offset = ir_sub(stmt->store.place->operands[0], first);
+    *item = ir_begin_if(&b, ir_less(ir_cast(DOALL_U64, offset), ir_cast(DOALL_U64, count)));
     ir_append(&b, stmt);
   }
 }
@@ -103,8 +101,28 @@ static void launch_with_owners(const Mapper *m, IrBuilder *b, IrStmt *loop, cons
   IrExpr *share = ir_let(b, "share", ceiling_div(array->extent[0], owners));
   IrExpr *owner = ir_begin_for(&inner, "owner", ir_int(m->unit, 0), owners, LOOP_PARALLEL)->loop.var->ref;
   IrStmt *whole = loop_append_part(&inner, loop, loop->loop.low, loop->loop.high);
-  keep_to_share(whole->loop.body, &(Share){array, ir_mul(owner, share), share});
+  keep_to_share(whole->loop.body, array, ir_mul(owner, share), share);
   map_launch_pieces(m, b, pass.items[0]);
+}
+
+static void launch_as_sums(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVar *array) {
+  IrOp op;
+  only_updates(loop, array, &op);
+  IrBlock pass = {0};
+  IrBuilder inner = ir_builder(m->unit, &pass, loop);
+  IrExpr *bin;
+  begin_elements(&inner, array, &bin);
+  IrExpr *total = ir_cell(&inner, "total", ir_identity(m->unit, op, array->type));
+  IrStmt *whole = loop_append_part(&inner, loop, loop->loop.low, loop->loop.high);
+  whole->loop.colliding = false;
+  keep_to_share(whole->loop.body, array, bin, ir_int(m->unit, 1));
+  Touches updates = touches_of(whole->loop.body, array);
+  EACH (update, updates) update->stmt->store.place = total;
+  ir_update(&inner, op, IR_AT(array, bin), total);
+  Nest bins = nest_of(pass.items[0], 1);
+  Fold fold;
+  fold_find(&bins, &fold);
+  fold_split(m, b, &fold);
 }
 
 // On a CPU, racing stores of one byte with one value are harmless.
@@ -152,6 +170,40 @@ static bool must_repeat(IrStmt *loop, IrVars arrays) {
   return false;
 }
 
+static void launch_on_cpu(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars arrays, IrExpr *elements) {
+  Unit *unit = m->unit;
+  IrVar *first = arrays.items[0];
+  // Sums and owners both run the loop several times, so it must do nothing else.
+  bool alone = region_of(loop).written.count == 1;
+  bool sums =
+      alone && first->rank == 1 && !ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT));
+  IrExpr *work = ir_let(b, "work", work_of_loop(loop));
+  if (sums) {
+    IrExpr *light = ir_less(work, ir_cast(DOALL_F64, ir_times(loop_trips(loop), LIGHT_ITERATION)));
+    ir_begin_if(b, ir_and(ir_and(is_above(elements, 0), is_below(elements, TINY_ARRAY)), light));
+    launch_as_sums(m, b, loop, first);
+    ir_begin_else(b);
+  }
+  // Copies must be few beside the work, or they cost more time and memory than they save.
+  bool only_copies = !alone && must_repeat(loop, arrays);
+  IrExpr *merging = ir_cast(DOALL_F64, ir_times(ir_mul(elements, workers(unit)), WORK_PER_COPIED_ELEMENT));
+  if (!only_copies)
+    ir_begin_if(b, ir_or(ir_less(merging, work), is_below(elements, 64 * (int64_t)SMALL_ARRAY)));
+  IrExpr *crowded = doall_type_is_float(first->type) ? is_below(elements, SMALL_ARRAY) : ir_bool(unit, false);
+  IrExpr *interleaved = ir_select(crowded, ir_int(unit, INTERLEAVED_COPIES), ir_int(unit, 1));
+  launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", workers(unit)),
+                     ir_let(b, "interleaved", interleaved));
+  if (!only_copies) {
+    ir_begin_else(b);
+    if (alone)
+      launch_with_owners(m, b, loop, first);
+    else
+      launch_with_atomics(m, b, loop, arrays);
+    ir_end(b);
+  }
+  if (sums) ir_end(b);
+}
+
 void collide_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Unit *unit = m->unit;
   bool on_cpu = m->target->mapping == MAPPING_CPU, copyable = true;
@@ -177,23 +229,6 @@ void collide_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", at_least(at_most(pieces, 4096), 1)),
                        ir_int(unit, 1));
   } else {
-    // Copies must be few beside the work, or they cost more time and memory than they save.
-    const double work_per_element = 400;
-    IrExpr *all = ir_cast(DOALL_F64, ir_mul(elements, workers(unit)));
-    IrExpr *cheap =
-        ir_less(ir_binary(OP_MUL, all, ir_float(unit, DOALL_F64, work_per_element)), work_of_loop(loop));
-    bool ownable = region_of(loop).written.count == 1;
-    if (ownable || !repeats) ir_begin_if(b, ir_or(cheap, is_below(elements, 64 * SMALL_ARRAY)));
-    IrExpr *interleaved =
-        ir_select(is_below(elements, SMALL_ARRAY), ir_int(unit, INTERLEAVED_COPIES), ir_int(unit, 1));
-    launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", workers(unit)),
-                       ir_let(b, "interleaved", interleaved));
-    if (!ownable && repeats) return;
-    ir_begin_else(b);
-    if (ownable)
-      launch_with_owners(m, b, loop, arrays.items[0]);
-    else
-      launch_with_atomics(m, b, loop, arrays);
-    ir_end(b);
+    launch_on_cpu(m, b, loop, arrays, elements);
   }
 }

@@ -72,6 +72,7 @@ static void launch_fold(const Mapper *m, IrBuilder *b, IrStmt *loop, const Fold 
   IrExpr *enough =
       m->target->mapping == MAPPING_CPU ? ir_times(cpu_enough_trips(m, &fold->outer), 8) : map_pieces(m);
   IrExpr *few = ir_less(nest_trips(&fold->outer), ir_min(enough, loop_trips(fold->loop)));
+  if (m->target->mapping == MAPPING_CPU) few = ir_or(few, strip_prefers_rows(&m->target->device, fold));
   ir_begin_if(b, is_product(loop) ? ir_or(few, is_deep(fold)) : few);
   fold_split(m, b, fold);
   ir_begin_else(b);
@@ -139,7 +140,9 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
   bool undecided = worth->kind != EXPR_CONSTANT;
   if (undecided) ir_begin_if(b, worth);
-  if (!ir_is_bool(worth, false)) launch_loop(m, b, loop, source);
+  Mapper launching = *m;
+  launching.stored = work_bytes_stored(loop);
+  if (!ir_is_bool(worth, false)) launch_loop(&launching, b, loop, source);
   if (undecided) ir_begin_else(b);
   if (!ir_is_bool(worth, true)) {
     if (m->rare)

@@ -11,6 +11,7 @@ typedef struct {
   Unit *unit;
   const Target *target;
   const char *function; // names the kernels
+  IrExpr *stored;       // about how many bytes the loop that is being launched stores, or NULL
   bool never_launch;    // the loops are known to be small
   bool in_pieces;       // the outermost loop is over a few large pieces of work
   bool repeated;        // they are inside a loop on the host

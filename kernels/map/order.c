@@ -110,7 +110,18 @@ static IrExpr *undo_division(IrExpr *expr, void *context) {
   return expr;
 }
 
+// A negative index is a huge unsigned one, so one comparison tests both ends.
+static IrExpr *join_bounds(IrExpr *expr, void *region) {
+  if (!ir_is_op(expr, OP_AND) || !ir_is_op(expr->operands[0], OP_LE) || !ir_is_op(expr->operands[1], OP_LT))
+    return expr;
+  IrExpr **low = expr->operands[0]->operands, **high = expr->operands[1]->operands;
+  if (!ir_is_int(low[0], 0) || !ir_equal(low[1], high[0]) || !region_invariant(region, high[1])) return expr;
+  return ir_less(ir_cast(DOALL_U64, high[0]), ir_cast(DOALL_U64, at_least(high[1], 0)));
+}
+
 void order_loops(IrStmt *loop) {
+  Region region = region_of(loop);
+  ir_rewrite_block(loop->loop.body, join_bounds, &region);
   ir_rewrite_block(loop->loop.body, undo_division, NULL);
   if (!is_product(loop)) ir_any_stmt(ir_only(&loop), order_nest, NULL);
 }

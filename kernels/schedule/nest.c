@@ -76,6 +76,13 @@ Touches touches_of(IrBlock block, const IrVar *var) {
   return search.found;
 }
 
+bool is_read(IrBlock block, const IrVar *var) {
+  Touches touches = touches_of(block, var);
+  EACH (touch, touches)
+    if (!touch->written) return true;
+  return used_whole(block, var);
+}
+
 static void forget_if_named(IrVar **slot, bool written, void *context) {
   (void)written;
   const IrVar **wanted = context;

@@ -35,6 +35,8 @@ typedef struct {
 typedef LIST(Touch) Touches;
 Touches touches_of(IrBlock block, const IrVar *var); // of every variable, if `var` is NULL
 
+bool is_read(IrBlock block, const IrVar *var); // other than by its own accumulations
+
 // Whether a call, return, print, swap, sort or claim in the block names the variable, or its elements.
 bool used_whole(IrBlock block, const IrVar *var);
 

@@ -37,7 +37,8 @@ bool distribute(IrBuilder *b, IrStmt *loop, int index);
 IrExpr *work_of_loop(IrStmt *loop);
 // The most work that any one parallel loop in a statement can have; NULL if data decides, or there is none.
 IrExpr *work_of_largest_inside(IrStmt *stmt);
-int work_of_op(const IrExpr *expr); // of its top operator alone
+IrExpr *work_bytes_stored(IrStmt *loop); // likewise an f64, or NULL if it stores to no array
+int work_of_op(const IrExpr *expr);      // of its top operator alone
 
 // What a block does first with a variable, on every path.
 typedef enum { USE_MAYBE_NONE, USE_READ, USE_OVERWRITE } FirstUse;

@@ -107,3 +107,25 @@ IrExpr *work_of_largest_inside(IrStmt *stmt) {
   survey_block(&survey, ir_only(&stmt), NULL);
   return survey.unknown ? NULL : survey.largest;
 }
+
+// About how much a block stores to the arrays outside a region, as an f64; NULL for nothing.
+static IrExpr *bytes_stored(const Region *region, IrBlock block) {
+  IrExpr *total = NULL;
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    IrExpr *bytes = NULL, *place = stmt->kind == STMT_STORE ? stmt->store.place : NULL;
+    if (place && place->count && !region_defines(region, place->var))
+      bytes = ir_float(place->unit, DOALL_F64, doall_type_size(place->type));
+    IrExpr *each = stmt->kind == STMT_FOR ? bytes_stored(region, stmt->loop.body) : NULL;
+    IrExpr *trips =
+        each ? region_bound(region, linear_tidy(ir_sub(stmt->loop.high, stmt->loop.low)), true) : NULL;
+    if (trips) bytes = ir_binary(OP_MUL, ir_cast(DOALL_F64, trips), each);
+    if (bytes) total = total ? ir_binary(OP_ADD, total, bytes) : bytes;
+  }
+  return total;
+}
+
+IrExpr *work_bytes_stored(IrStmt *loop) {
+  Region region = region_of(loop);
+  return bytes_stored(&region, ir_only(&loop));
+}

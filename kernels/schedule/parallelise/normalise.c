@@ -14,10 +14,6 @@ IrBlock writes_of(IrBlock block, const IrVar *var) {
   return writes;
 }
 
-bool is_read(IrBlock block, const IrVar *var) {
-  return touches_of(block, var).count > writes_of(block, var).count || used_whole(block, var);
-}
-
 typedef struct {
   const IrVar *cell;
   IrExpr *value;

@@ -99,7 +99,6 @@ bool plan_has_parallelism(IrBlock block);
 // normalise.c: writes each assignment to one of `cells` in terms of that cell, and as an update if it is one.
 void normalise_cells(IrStmt *loop, IrVars cells);
 IrBlock writes_of(IrBlock block, const IrVar *var);
-bool is_read(IrBlock block, const IrVar *var); // other than by its own accumulations
 // Replaces the loads of a cell, but not the places that are written.
 void replace_reads(IrBlock block, const IrVar *cell, IrExpr *value);
 bool loads_array(IrExpr *expr);
