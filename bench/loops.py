@@ -1,17 +1,19 @@
 """Plain `do` loops of each kind, and checked claims, beside the same loops in C."""
 
 import math
+import statistics
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bench.harness import Case, Inputs, Peer, c_argument, c_library, median_seconds
+from bench.harness import Case, Inputs, Peer, c_argument, c_library
 from bench.report import Suite
 
-SIZES = {"10^2": 100, "10^4": 10**4, "10^6": 10**6, "10^7.5": 5624**2}
+SIZES = {"10^2": 100, "10^4": 10**4, "10^5": 316**2, "10^6": 10**6, "10^7.5": 5624**2}
 SEGMENT = 20
 
 
@@ -82,10 +84,16 @@ def in_c(kind: str) -> Peer:
         own = {name: value.copy() if name in ("a", "b") else value for name, value in inputs.items()}
         arguments = [c_argument(value) for value in (*own["x"].shape, *own.values())]
         function = getattr(c_library("loops"), kind)
-        function(*arguments)
-        result = own["a"].copy()
-        # No loop's time depends on what it has written, so the timed calls start from the last one's output.
-        return median_seconds(lambda: function(*arguments))[0], result
+        samples = []
+        deadline = time.perf_counter() + 0.4
+        while len(samples) < 4 or time.perf_counter() < deadline:
+            # As in `doall bench`, the arrays that the loop changes are restored between calls.
+            for name in own.keys() & {"a", "b"}:
+                np.copyto(own[name], inputs[name])
+            start = time.perf_counter()
+            function(*arguments)
+            samples.append(time.perf_counter() - start)
+        return statistics.median(samples[1:]), own["a"]
 
     return peer
 

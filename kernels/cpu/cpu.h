@@ -39,7 +39,10 @@ bool lanes_pay(const Core *core, IrStmt *loop);
 int lanes_in_register(const Core *core, doall_type type);
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);
 
-// widen.c: a vector loop, and then a scalar one for the iterations left over.
+// widen.c: runs some of a loop's iterations, a multiple of `lanes`, in vectors.
+void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
+                      IrExpr *stop);
+// edges.c: runs them all, with scalar code at the ends.
 void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes);
 
 // strip.c: a loop over columns, each of which walks down the rows.

@@ -5,7 +5,7 @@
 //                                                      for q in 0..k { i = picked[q]; body } }
 #include "kernels/cpu/cpu.h"
 
-enum { BATCH = 1024, LOOK_AHEAD = 32 };
+enum { BATCH = 1024, RARE = BATCH / 32, LOOK_AHEAD = 32 };
 
 // Whether the statements before the branch only compute and check, from memory that the loop leaves alone.
 static bool can_sift(IrStmt *loop) {
@@ -38,17 +38,12 @@ static void prefetch_updates(IrBuilder *b, IrStmt *loop, IrExpr *later) {
   }
 }
 
-bool sift_loop(IrBuilder *b, IrStmt *loop) {
-  if (!can_sift(loop)) return false;
+static void run_sifted(IrBuilder *b, IrStmt *loop, IrExpr *start, IrExpr *stop, IrExpr *count) {
   Unit *unit = b->unit;
   IrBlock body = loop->loop.body;
   IrStmt *branch = body.items[body.count - 1];
   IrVar *picked = array_on_stack(b, "picked", DOALL_I64, 1, (int64_t[]){BATCH});
-  IrExpr *start = loop_begin_stepped(b, "batch", loop->loop.low, loop->loop.high, BATCH)->loop.var->ref;
-  IrExpr *count = ir_cell(b, "count", ir_int(unit, 0));
-
   IrRenaming testing = {0};
-  IrExpr *stop = ir_let(b, "batch_end", ir_min(ir_plus(start, BATCH), loop->loop.high));
   IrExpr *tested = loop_begin_stepped(b, loop->loop.var->name, start, stop, 1)->loop.var->ref;
   ir_rename_value(&testing, loop->loop.var, tested);
   ir_append_all(b, ir_clone(unit, block_part(body, 0, body.count - 1), &testing));
@@ -64,6 +59,29 @@ bool sift_loop(IrBuilder *b, IrStmt *loop) {
   EACH (stmt, body)
     if ((*stmt)->kind == STMT_LET) ir_append_all(b, ir_clone(unit, ir_only(stmt), &running));
   ir_append_all(b, ir_clone(unit, branch->branch.then, &running));
+  ir_end(b);
+}
+
+static void run_plainly(IrBuilder *b, IrStmt *loop, IrExpr *start, IrExpr *stop, IrExpr *count) {
+  IrStmt *part = loop_append_part(b, loop, start, stop);
+  part->loop.mode = LOOP_IN_ORDER;
+  IrBuilder inside =
+      ir_builder(b->unit, &part->loop.body.items[part->loop.body.count - 1]->branch.then, loop);
+  ir_update(&inside, OP_ADD, count, ir_int(b->unit, 1));
+}
+
+bool sift_loop(IrBuilder *b, IrStmt *loop) {
+  if (!can_sift(loop)) return false;
+  IrExpr *count = ir_cell(b, "count", ir_int(b->unit, BATCH / 2));
+  IrExpr *start = loop_begin_stepped(b, "batch", loop->loop.low, loop->loop.high, BATCH)->loop.var->ref;
+  IrExpr *stop = ir_let(b, "batch_end", ir_min(ir_plus(start, BATCH), loop->loop.high));
+  // After a batch that nearly all went one way, the branch is likely to be predicted.
+  IrExpr *mixed = ir_let(b, "mixed", ir_and(is_above(count, RARE), is_below(count, BATCH - RARE)));
+  ir_store(b, count, ir_int(b->unit, 0));
+  ir_begin_if(b, mixed);
+  run_sifted(b, loop, start, stop, count);
+  ir_begin_else(b);
+  run_plainly(b, loop, start, stop, count);
   ir_end(b);
   ir_end(b);
   return true;

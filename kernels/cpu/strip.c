@@ -108,8 +108,7 @@ static void go_down(Strip *s, IrBuilder *b) {
       ir_store(&s->b, state_of(s, i), cell_of(s, i));
       continue;
     }
-    Touches updates = touches_of(rows->loop.body, cell_of(s, i)->var);
-    EACH (update, updates) update->stmt->store.grouping = GROUPING_FREE;
+    accurate_exempt(rows->loop.body, cell_of(s, i)->var);
     accurate_add(&s->b, state_of(s, i), loss_of(s, i), cell_of(s, i));
   }
   end_pass(s, b);

@@ -17,6 +17,7 @@ typedef struct {
   Lanes lanes;
   IrRenaming renaming; // the loop's own variable stands for that of the first lane
   IrMap declared;      // the mask under which each cell was allocated
+  IrExprs loaded;      // with every lane on, so far in this iteration
   IrVars read;         // by the loop, from outside it
   IrExpr *mask;        // NULL when every lane is on
   const Scope *scope;
@@ -64,9 +65,20 @@ static IrExpr *widen_access(Widener *w, IrExpr *place) {
   return access;
 }
 
+// What has been loaded with no mask can be loaded again with none.
+static IrExpr *widen_load(Widener *w, IrExpr *load) {
+  IrExpr *wide = widen_access(w, load);
+  bool steady = load->count && access_of(w, load) == ACCESS_CONTIGUOUS;
+  for (int d = 0; d < load->count; d++) steady = steady && !ir_loads(load->operands[d]);
+  if (steady && !w->mask) PUSH(&load->unit->arena, w->loaded, load);
+  EACH (known, w->loaded)
+    if (steady && ir_equal(*known, load)) wide->mask = NULL;
+  return oriented(w, load, wide);
+}
+
 static IrExpr *widen(Widener *w, IrExpr *expr) {
   if (!lanes_vary(&w->lanes, expr)) return splat(w, ir_renamed(&w->renaming, expr));
-  if (expr->kind == EXPR_LOAD) return oriented(w, expr, widen_access(w, expr));
+  if (expr->kind == EXPR_LOAD) return widen_load(w, expr);
   if (expr->kind == EXPR_VALUE) {
     IrExpr *value = ir_renamed(&w->renaming, expr);
     return expr->var == w->lanes.var ? ir_add(splat(w, value), ramp(w)) : value;
@@ -343,12 +355,14 @@ static void widen_stmt(Widener *w, IrStmt *stmt) {
 }
 
 static void widen_block(Widener *w, IrBlock block) {
+  int loaded = w->loaded.count;
   for (int i = 0; i < block.count; i++) {
     widen_stmt(w, block.items[i]);
     if (!ir_escapes(block_part(block, i, i + 1))) continue;
     widen_under(w, w->scope->alive, block_part(block, i + 1, block.count), false);
-    return;
+    break;
   }
+  w->loaded.count = loaded;
 }
 
 // Each lane accumulates on its own.
@@ -380,50 +394,18 @@ static void finish_accumulators(Widener *w, const Sharing *sharing) {
   }
 }
 
-// The few terms that are left over are summed plainly, and count as one term of a built-in sum.
-static void run_remainder(const Vectoriser *v, IrBuilder *b, IrStmt *loop, const Sharing *sharing,
-                          IrExpr *from) {
-  IrRenaming renaming = {0};
-  IrVars sums = {0};
-  EACH (accumulator, sharing->accumulators) {
-    IrStmt *model = accumulator->model;
-    if (model->kind != STMT_UPDATE || model->store.grouping != GROUPING_TREE) continue;
-    if (ir_contains(loop->loop.body, IR_KIND(STMT_FOR))) continue;
-    ir_add_var(&sums, model->store.place->var);
-    ir_rename_memory(&renaming, model->store.place->var,
-                     ir_cell(b, "rest", accumulator_identity(accumulator, 0))->var);
-  }
-  IrStmt *rest = loop_begin_like(b, loop, from, loop->loop.high);
-  rest->loop.mode = LOOP_IN_ORDER;
-  ir_rename_value(&renaming, loop->loop.var, rest->loop.var->ref);
-  vectorise_block(v, b, ir_clone(b->unit, loop->loop.body, &renaming));
-  ir_end(b);
-  EACH (sum, sums) {
-    IrExpr *part = ir_renamed(&renaming, (*sum)->ref);
-    Touches updates = touches_of(rest->loop.body, part->var);
-    EACH (update, updates) update->stmt->store.grouping = GROUPING_FREE;
-    ir_update(b, OP_ADD, (*sum)->ref, part)->store.grouping = GROUPING_TREE;
-  }
-}
-
-void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
+void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
+                      IrExpr *stop) {
   Widener w = {.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
   w.lanes.count = lanes;
   w.read = ir_effects(b->unit, loop->loop.body).read;
   Sharing sharing = sharing_of(loop);
-  int64_t trips;
-  bool constant = loop_constant_trips(loop, &trips);
-  IrExpr *low = loop->loop.low;
-  IrExpr *whole =
-      constant ? ir_int(b->unit, trips / lanes * lanes) : ir_and(loop_trips(loop), ir_int(b->unit, -lanes));
-  IrExpr *stop = constant ? ir_add(low, whole) : ir_let(b, "vector_end", ir_add(low, whole));
-  if (sharing.accumulators.count) ir_begin_if(b, ir_less(low, stop));
+  if (sharing.accumulators.count) ir_begin_if(b, ir_less(start, stop));
   start_accumulators(&w, &sharing);
-  IrStmt *wide = loop_begin_stepped(b, loop->loop.var->name, low, stop, lanes);
+  IrStmt *wide = loop_begin_stepped(b, loop->loop.var->name, start, stop, lanes);
   ir_rename_value(&w.renaming, loop->loop.var, wide->loop.var->ref);
   widen_block(&w, loop->loop.body);
   ir_end(b);
   finish_accumulators(&w, &sharing);
   if (sharing.accumulators.count) ir_end(b);
-  if (!constant || trips % lanes) run_remainder(v, b, loop, &sharing, stop);
 }

@@ -38,6 +38,11 @@ IrVars accurate_cells(IrStmt *loop) {
   return cells;
 }
 
+void accurate_exempt(IrBlock block, const IrVar *cell) {
+  Touches updates = touches_of(block, cell);
+  EACH (update, updates) update->stmt->store.grouping = GROUPING_FREE;
+}
+
 static void sum_in_blocks(IrBuilder *b, IrStmt *loop, IrVars cells) {
   IrExpr **totals = NEW_ARRAY(&b->unit->arena, IrExpr *, 3 * cells.count);
   IrExpr **losses = totals + cells.count, **parts = losses + cells.count;

@@ -9,7 +9,7 @@
 
 // Float updates of one element wait for each other, so a small array gets several copies in each piece.
 enum { SMALL_ARRAY = 1024, INTERLEAVED_COPIES = 4 };
-enum { TINY_ARRAY = 4, LIGHT_ITERATION = 160, WORK_PER_COPIED_ELEMENT = 1600 };
+enum { TINY_ARRAY = 4, FEW_CORES = 4, LIGHT_ITERATION = 100, WORK_PER_COPIED_ELEMENT = 200 };
 
 // The operator of the updates, if the loop does nothing else with the array.
 static bool only_updates(IrStmt *loop, const IrVar *array, IrOp *op) {
@@ -125,15 +125,6 @@ static void launch_as_sums(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVar *a
   fold_split(m, b, &fold);
 }
 
-// On a CPU, racing stores of one byte with one value are harmless.
-static bool store_flags(IrStmt *loop, const IrVar *array) {
-  Touches touches = touches_of(loop->loop.body, array);
-  EACH (touch, touches)
-    if (touch->stmt->store.op != OP_OR || !ir_is_bool(touch->stmt->store.value, true)) return false;
-  EACH (touch, touches) touch->stmt->kind = STMT_STORE;
-  return true;
-}
-
 static bool mark_atomic(IrStmt *stmt, void *arrays) {
   if (stmt->kind == STMT_FOR) stmt->loop.colliding = false;
   if (stmt->kind == STMT_UPDATE && ir_has_var(*(IrVars *)arrays, stmt->store.place->var))
@@ -170,6 +161,29 @@ static bool must_repeat(IrStmt *loop, IrVars arrays) {
   return false;
 }
 
+// For an array that is too large to copy. Owners all do the whole loop's work, and atomics are slow, so on a
+// few cores one core alone is often quicker.
+static void launch_in_place(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars arrays, IrExpr *light,
+                            bool alone) {
+  Unit *unit = m->unit;
+  IrExpr *many = m->target->always_launch ? ir_bool(unit, true) : is_above(workers(unit), FEW_CORES);
+  bool atomics = !must_repeat(loop, arrays);
+  if (alone) {
+    IrVar *array = arrays.items[0];
+    IrExpr *uncached =
+        is_above(array_elements(array), m->target->device.last_level_bytes / doall_type_size(array->type));
+    ir_begin_if(b, ir_and(light, ir_or(many, uncached)));
+    launch_with_owners(m, b, loop, array);
+    ir_begin_else(b);
+  }
+  ir_begin_if(b, atomics ? ir_or(many, ir_not(light)) : ir_bool(unit, false));
+  if (atomics) launch_with_atomics(m, b, loop, arrays);
+  ir_begin_else(b);
+  vectorise(&(Vectoriser){.core = &m->target->host}, b, loop_clone(loop));
+  ir_end(b);
+  if (alone) ir_end(b);
+}
+
 static void launch_on_cpu(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars arrays, IrExpr *elements) {
   Unit *unit = m->unit;
   IrVar *first = arrays.items[0];
@@ -178,29 +192,23 @@ static void launch_on_cpu(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars ar
   bool sums =
       alone && first->rank == 1 && !ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT));
   IrExpr *work = ir_let(b, "work", work_of_loop(loop));
+  IrExpr *light =
+      ir_let(b, "light", ir_less(work, ir_cast(DOALL_F64, ir_times(loop_trips(loop), LIGHT_ITERATION))));
   if (sums) {
-    IrExpr *light = ir_less(work, ir_cast(DOALL_F64, ir_times(loop_trips(loop), LIGHT_ITERATION)));
     ir_begin_if(b, ir_and(ir_and(is_above(elements, 0), is_below(elements, TINY_ARRAY)), light));
     launch_as_sums(m, b, loop, first);
     ir_begin_else(b);
   }
   // Copies must be few beside the work, or they cost more time and memory than they save.
-  bool only_copies = !alone && must_repeat(loop, arrays);
   IrExpr *merging = ir_cast(DOALL_F64, ir_times(ir_mul(elements, workers(unit)), WORK_PER_COPIED_ELEMENT));
-  if (!only_copies)
-    ir_begin_if(b, ir_or(ir_less(merging, work), is_below(elements, 64 * (int64_t)SMALL_ARRAY)));
+  ir_begin_if(b, ir_or(ir_less(merging, work), is_below(elements, 8 * (int64_t)SMALL_ARRAY)));
   IrExpr *crowded = doall_type_is_float(first->type) ? is_below(elements, SMALL_ARRAY) : ir_bool(unit, false);
   IrExpr *interleaved = ir_select(crowded, ir_int(unit, INTERLEAVED_COPIES), ir_int(unit, 1));
   launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", workers(unit)),
                      ir_let(b, "interleaved", interleaved));
-  if (!only_copies) {
-    ir_begin_else(b);
-    if (alone)
-      launch_with_owners(m, b, loop, first);
-    else
-      launch_with_atomics(m, b, loop, arrays);
-    ir_end(b);
-  }
+  ir_begin_else(b);
+  launch_in_place(m, b, loop, arrays, light, alone);
+  ir_end(b);
   if (sums) ir_end(b);
 }
 
@@ -208,14 +216,11 @@ void collide_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Unit *unit = m->unit;
   bool on_cpu = m->target->mapping == MAPPING_CPU, copyable = true;
   loop = loop_clone(loop);
-  IrVars suspects = suspect_updates(loop), arrays = {0};
+  IrVars arrays = suspect_updates(loop);
   IrExpr *elements = ir_int(unit, 0);
-  EACH (array, suspects) {
+  EACH (array, arrays) {
     IrOp op;
-    bool plain = only_updates(loop, *array, &op);
-    if (plain && on_cpu && store_flags(loop, *array)) continue;
-    copyable &= plain;
-    ir_add_var(&arrays, *array);
+    copyable &= only_updates(loop, *array, &op);
     elements = ir_add(elements, array_elements(*array));
   }
   bool repeats = must_repeat(loop, arrays);

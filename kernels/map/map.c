@@ -10,7 +10,7 @@
 #include "kernels/kernels.h"
 
 // The operations that a core gets through in the time of a launch and a wait.
-static const double launch_work[] = {[MAPPING_CPU] = 1.5e6, [MAPPING_GPU] = 1e5};
+static const double launch_work[] = {[MAPPING_CPU] = 4e6, [MAPPING_GPU] = 1e5};
 
 static void map_block(const Mapper *m, IrBuilder *b, IrBlock block);
 

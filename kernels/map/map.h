@@ -96,6 +96,8 @@ void collide_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
 void accurate_sums(Unit *unit, IrBlock *block);
 // The cells around a loop that it only adds to, at least once as a built-in sum.
 IrVars accurate_cells(IrStmt *loop);
+// Marks a cell's updates in a block as so few that they can be added plainly.
+void accurate_exempt(IrBlock block, const IrVar *cell);
 // Adds a term to `sum`, and keeps the rounding error in `lost`, which starts at zero.
 void accurate_add(IrBuilder *b, IrExpr *sum, IrExpr *lost, IrExpr *term);
 

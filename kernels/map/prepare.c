@@ -80,6 +80,15 @@ static IrStmt *refuse(const IrStmt *loop, const char *reason) {
   return NULL;
 }
 
+// On a CPU, racing stores of one byte with one value are harmless, and need not read it first.
+static bool store_flag(IrStmt *stmt, void *context) {
+  (void)context;
+  if (stmt->kind == STMT_UPDATE && stmt->store.place->count && stmt->store.op == OP_OR &&
+      ir_is_bool(stmt->store.value, true))
+    stmt->kind = STMT_STORE;
+  return false;
+}
+
 IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
   if (ir_contains(loop->loop.body, IR_KIND(STMT_CALL))) return refuse(loop, "it calls a recursive function");
   if (ir_contains(loop->loop.body, IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) || ir_escapes(loop->loop.body))
@@ -88,6 +97,7 @@ IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
   ir_rewrite_block(loop->loop.body, decline_kernel, NULL);
   expand_wholes(m->unit, &loop->loop.body);
   simplify(m->unit, &loop->loop.body);
+  if (m->target->mapping == MAPPING_CPU) ir_any_stmt(loop->loop.body, store_flag, NULL);
   Region region = region_of(loop);
   if (sharing_of(loop).tangled)
     return refuse(loop, "it both accumulates into a variable and uses it in another way");

@@ -36,10 +36,9 @@ static void add_slot(IrExpr **slot, bool written, void *total) {
 }
 
 static IrExpr *work_of_block(Unit *unit, const Region *region, IrBlock block) {
-  // Loops that run one lane at a time do several times less in a cycle than vector loops do.
-  const double scalar_penalty = 4;
+
   // A register tile does many times more, for each byte of its type.
-  const double tile_discount = 1.0 / 48;
+  const double tile_discount = 1.0 / 24;
   double fixed = 0;
   IrExpr *loops = NULL;
   EACH (item, block) {
@@ -59,8 +58,7 @@ static IrExpr *work_of_block(Unit *unit, const Region *region, IrBlock block) {
       if (stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) {
         IrExpr *trips = stmt->kind == STMT_FOR ? region_bound(region, loop_trips(stmt), true) : NULL;
         trips = trips ? at_least(trips, 0) : ir_int(unit, UNKNOWN_TRIPS);
-        if (stmt->kind == STMT_FOR && (stmt->loop.mode == LOOP_SCAN || stmt->loop.colliding))
-          work = ir_binary(OP_MUL, work, ir_float(unit, DOALL_F64, scalar_penalty));
+
         work = ir_binary(OP_MUL, ir_cast(DOALL_F64, trips), work);
       }
       if (work->kind == EXPR_CONSTANT)

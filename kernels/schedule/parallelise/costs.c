@@ -25,6 +25,7 @@ static const double wide_device = 128;
 enum {
   SHORT_LOOP = 16, // a loop with no more iterations gives no parallelism to speak of
   TILES_ALONG = 32,
+  FEW_TILES = 6,
   SMALL_TILE = 4,
   LEAST_TILE_ROWS = 32,
   LEAST_TILE_COLUMNS = 128,
@@ -84,7 +85,10 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
 
 IrExpr *plan_tile(IrExpr *length, bool innermost) {
   Unit *unit = length->unit;
-  IrExpr *large =
-      at_least(ceiling_div_by(length, TILES_ALONG), innermost ? LEAST_TILE_COLUMNS : LEAST_TILE_ROWS);
+  // A few cores need only a few tiles in a front, and long rows are quicker to read.
+  IrExpr *across = ir_select(ir_unary(OP_OUTRUNS, real(unit, FEW_TILES)), ir_int(unit, TILES_ALONG),
+                             ir_int(unit, FEW_TILES));
+  IrExpr *large = innermost ? at_least(ceiling_div(length, across), LEAST_TILE_COLUMNS)
+                            : at_least(ceiling_div_by(length, TILES_ALONG), LEAST_TILE_ROWS);
   return ir_select(ir_unary(OP_OUTRUNS, real(unit, wide_device)), ir_int(unit, SMALL_TILE), large);
 }

@@ -1,0 +1,65 @@
+// A widened loop runs whole vectors, and the iterations at its ends one at a time. A long one starts its
+// vectors where its stores are aligned, which is quicker and lets them bypass the cache.
+#include "kernels/cpu/cpu.h"
+
+enum { SHORTEST_ALIGNED = 256, CACHE_LINE = 64 };
+
+// How many iterations come before the first whose store starts a cache line; NULL if that does not apply.
+static IrExpr *iterations_to_align(const Vectoriser *v, IrStmt *loop, int count) {
+  if (!v->streams || ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT))) return NULL;
+  Lanes lanes = lanes_of(v->core, loop);
+  Region region = region_of(loop);
+  EACH (stmt, loop->loop.body) {
+    IrExpr *place = (*stmt)->kind == STMT_STORE ? (*stmt)->store.place : NULL;
+    if (!place || place->var->space != SPACE_ARRAY || lanes_access(&lanes, place) != ACCESS_CONTIGUOUS)
+      continue;
+    IrExpr *offset = ir_int(place->unit, 0);
+    for (int d = 0; d < place->count; d++)
+      offset = ir_add(ir_mul(offset, place->var->extent[d]), place->operands[d]);
+    offset = ir_substitute(offset, loop->loop.var, loop->loop.low);
+    if (!region_invariant(&region, offset) || ir_loads(offset)) continue;
+    int line = CACHE_LINE / doall_type_size(place->type);
+    IrExpr *gap = ir_and(ir_unary(OP_NEG, offset), ir_int(place->unit, (line < count ? line : count) - 1));
+    return ir_select(is_below(loop_trips(loop), SHORTEST_ALIGNED), ir_int(place->unit, 0), gap);
+  }
+  return NULL;
+}
+
+// The few terms of an edge are summed plainly, and count as one term of a built-in sum.
+static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *from, IrExpr *to) {
+  IrRenaming renaming = {0};
+  IrVars sums = ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) ? (IrVars){0} : accurate_cells(loop);
+  EACH (sum, sums)
+    ir_rename_memory(&renaming, *sum, ir_cell(b, "rest", ir_identity(b->unit, OP_ADD, (*sum)->type))->var);
+  IrStmt *edge = loop_begin_like(b, loop, from, to);
+  edge->loop.mode = LOOP_IN_ORDER;
+  ir_rename_value(&renaming, loop->loop.var, edge->loop.var->ref);
+  vectorise_block(v, b, ir_clone(b->unit, loop->loop.body, &renaming));
+  ir_end(b);
+  EACH (sum, sums) {
+    IrExpr *part = ir_renamed(&renaming, (*sum)->ref);
+    accurate_exempt(edge->loop.body, part->var);
+    ir_update(b, OP_ADD, (*sum)->ref, part)->store.grouping = GROUPING_TREE;
+  }
+}
+
+void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
+  IrExpr *low = loop->loop.low, *high = loop->loop.high;
+  int64_t trips;
+  if (loop_constant_trips(loop, &trips) && trips < SHORTEST_ALIGNED) {
+    IrExpr *stop = ir_plus(low, trips / lanes * lanes);
+    widen_iterations(v, b, loop, lanes, low, stop);
+    if (trips % lanes) run_edge(v, b, loop, stop, high);
+    return;
+  }
+  IrExpr *start = low, *left = loop_trips(loop), *gap = iterations_to_align(v, loop, lanes);
+  if (gap) {
+    gap = ir_let(b, "unaligned", gap);
+    start = ir_let(b, "vector_start", ir_add(low, gap));
+    left = ir_sub(left, gap);
+    run_edge(v, b, loop, low, start);
+  }
+  IrExpr *stop = ir_let(b, "vector_end", ir_add(start, ir_and(left, ir_int(b->unit, -lanes))));
+  widen_iterations(v, b, loop, lanes, start, stop);
+  run_edge(v, b, loop, stop, high);
+}
