@@ -139,3 +139,30 @@ def test_relatives_of_the_product(doall, mode):
     got = doall.run(RELATIVES, {"a": a, "b": b, "c": c, "t": t, "u": u}, list(expected), mode=mode)
     for (name, wanted), value in zip(expected.items(), got, strict=True):
         np.testing.assert_array_equal(value, wanted, err_msg=name)
+
+
+DISGUISES = """
+fn main(a: f32[m, k], b: f32[k, n])
+    -> (flat: f32[m * n], wide: f64[m, n], best: i64[m], total: f32, rows: f32[m, n]) {
+  let x, y = reshape(a, m * k), reshape(b, k * n)
+  do i in 0..m, p in 0..k, j in 0..n { flat[i * n + j] += x[i * k + p] * y[p * n + j] }
+  do i in 0..m, j in 0..n, p in 0..k { wide[i, j] += a[i, p] * b[p, j] }
+  best, total = argmax(a @ b, axis=1), sum(a @ b)
+  doall i in 0..m {
+    var row: f32[n]
+    do p in 0..k { row += a[i, p] * b[p] }
+    rows[i] = row
+  }
+}
+"""
+
+
+@pytest.mark.parametrize("mode", ["cpu", "gpu"])
+def test_products_in_disguise(doall, mode):
+    arguments, c = operands("plain", 21, 390, 53, np.float32)
+    flat, wide, best, total, rows = doall.run(
+        DISGUISES, arguments, ["flat", "wide", "best", "total", "rows"], mode=mode
+    )
+    for got in (flat.reshape(c.shape), wide, rows):
+        np.testing.assert_array_equal(got, c)
+    assert (list(best), total) == (list(c.argmax(axis=1)), c.sum())

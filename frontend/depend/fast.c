@@ -91,7 +91,7 @@ static bool changes_inputs(Model *model, const Point *loop, const IrEffects *inp
 // inputs alone.
 static void place_inspection(Planning *planning, const Point *nest, IrBlock inspection, IrVar *unsafe) {
   Model *model = planning->model;
-  IrEffects inputs = ir_effects(model->unit, inspection);
+  IrEffects inputs = ir_effects(inspection);
   const Point *kept = nest;
   while (kept->loop && !is_doall(kept->loop->stmt) && kept->loop->stmt->loop.mode == LOOP_IN_ORDER &&
          !changes_inputs(model, kept->loop, &inputs))

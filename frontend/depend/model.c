@@ -153,7 +153,7 @@ static bool overwrite_targets(IrStmt *stmt, void *walk) {
 static void overwrite_all(Walk *walk, IrStmt *stmt) { ir_any_stmt(ir_only(&stmt), overwrite_targets, walk); }
 
 static IrVars written_by(const Walk *walk, IrStmt *stmt) {
-  IrVars written = ir_effects(walk->model->unit, ir_only(&stmt)).written;
+  IrVars written = ir_effects(ir_only(&stmt)).written;
   if (walk->model->function->overlapping)
     EACH (parameter, walk->model->function->parameters)
       if (parameter->inout) ir_add_var(&written, parameter->var);

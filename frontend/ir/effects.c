@@ -91,8 +91,7 @@ static bool note_uses(IrStmt *stmt, void *context) {
   return false;
 }
 
-IrEffects ir_effects(Unit *unit, IrBlock block) {
-  (void)unit;
+IrEffects ir_effects(IrBlock block) {
   Gathering gathering = {0};
   ir_any_stmt(block, note_definitions, &gathering);
   ir_any_stmt(block, note_uses, &gathering);

@@ -56,7 +56,7 @@ void ir_add_var(IrVars *vars, IrVar *var); // unless it is there
 typedef struct {
   IrVars values, read, written;
 } IrEffects;
-IrEffects ir_effects(Unit *unit, IrBlock block);
+IrEffects ir_effects(IrBlock block);
 static inline bool ir_touches(const IrEffects *effects, const IrVar *var) {
   return ir_has_var(effects->read, var) || ir_has_var(effects->written, var) ||
          ir_has_var(effects->values, var);

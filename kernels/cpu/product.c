@@ -95,7 +95,7 @@ static void pad_panel(Task *task, int index, IrExpr *panel, IrExpr *count, int64
   IrBuilder *b = task->b;
   IrExpr *along = loop_begin_stepped(b, "along", from, to, 1)->loop.var->ref;
   IrExpr *across = loop_begin_stepped(b, "across", count, number(task, width), 1)->loop.var->ref;
-  ir_store(b, packed_at(task, index, panel, along, across), ir_number(b->unit, task->product->type, 0));
+  ir_store(b, packed_at(task, index, panel, along, across), ir_number(b->unit, task->packed[index]->type, 0));
   ir_end(b);
   ir_end(b);
 }
@@ -333,7 +333,7 @@ static void allocate_buffers(Task *task) {
                                  ? (IrExpr *[]){bands, rows, ir_plus(depth, t->lanes)}
                                  : (IrExpr *[]){bands, depth, rows};
     const char *name = operand->of_column ? "packed_columns" : "packed_rows";
-    task->packed[o] = ir_allocate(b, ir_new_array(b->unit, name, product->type, 3, extents));
+    task->packed[o] = ir_allocate(b, ir_new_array(b->unit, name, operand->expr->type, 3, extents));
   }
   IrExpr *slots = ir_times(panels, TASK_ROWS / t->rows);
   task->sums =

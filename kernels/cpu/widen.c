@@ -398,7 +398,7 @@ void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes
                       IrExpr *stop) {
   Widener w = {.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
   w.lanes.count = lanes;
-  w.read = ir_effects(b->unit, loop->loop.body).read;
+  w.read = ir_effects(loop->loop.body).read;
   Sharing sharing = sharing_of(loop);
   if (sharing.accumulators.count) ir_begin_if(b, ir_less(start, stop));
   start_accumulators(&w, &sharing);

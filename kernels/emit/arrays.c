@@ -97,7 +97,7 @@ void arrays_acquire_own(Writer *w, IrStmt *stmt) {
 }
 
 void arrays_acquire_all(Writer *w, IrStmt *stmt) {
-  IrEffects effects = ir_effects(w->unit, ir_only(&stmt));
+  IrEffects effects = ir_effects(ir_only(&stmt));
   EACH (var, effects.written) arrays_acquire(w, *var, true);
   EACH (var, effects.read) arrays_acquire(w, *var, false);
 }
@@ -106,7 +106,7 @@ void arrays_acquire_all(Writer *w, IrStmt *stmt) {
 static bool forget_disturbed(IrStmt *stmt, void *context) {
   Writer *w = context;
   if (!disturbs(stmt, w)) return false;
-  IrEffects effects = ir_effects(w->unit, ir_only(&stmt));
+  IrEffects effects = ir_effects(ir_only(&stmt));
   EACH (pointer, w->pointers)
     if (pointer->var->strided || ir_touches(&effects, pointer->var)) pointer->modes = 0;
   return false;

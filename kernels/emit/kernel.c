@@ -20,7 +20,7 @@ static bool survey_launch(IrStmt *stmt, void *context) {
   Emitter *emitter = context;
   if (stmt->kind != STMT_LAUNCH) return false;
   emitter->kernels_can_fail |= ir_contains(stmt->launch.body, IR_KIND(STMT_CHECK));
-  IrEffects effects = ir_effects(emitter->unit, stmt->launch.body);
+  IrEffects effects = ir_effects(stmt->launch.body);
   move_to_runtime(effects.read);
   move_to_runtime(effects.written);
   return false;
@@ -47,7 +47,7 @@ static void capture_layout(Writer *w, const IrVar *array, IrVars *values) {
 }
 
 static Captures find_captures(Writer *w, IrBlock block) {
-  Captures captures = {.effects = ir_effects(w->unit, block)};
+  Captures captures = {.effects = ir_effects(block)};
   EACH (var, captures.effects.written) ir_add_var(&captures.memory, *var);
   EACH (var, captures.effects.read) ir_add_var(&captures.memory, *var);
   EACH (var, captures.memory) capture_layout(w, *var, &captures.effects.values);

@@ -119,7 +119,7 @@ static void list_block(Explainer *explainer, IrBlock block, const IrOrigin *owne
     }
     while (to < block.count && child_of(owner, block.items[to]) == group.origin) to++;
     group.block = block_part(block, from, to);
-    group.effects = ir_effects(unit, group.block);
+    group.effects = ir_effects(group.block);
     find_declared(group.block, &group.declared);
     if (!is_listed(explainer, group.origin->span)) {
       ExplainedStatement statement = {.span = group.origin->span};

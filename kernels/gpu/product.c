@@ -124,7 +124,8 @@ void gpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
   kernel.groups = ir_let(b, "groups", ir_mul(product_batches(product), ir_mul(tiles_down, tiles_across)));
 
   for (int o = 0; o < product->operands.count; o++) {
-    g.slabs[o] = array_on_stack(&g.b, "slab", product->type, 2, (int64_t[]){SLAB, g.side + PADDING});
+    g.slabs[o] = array_on_stack(&g.b, "slab", product->operands.items[o].expr->type, 2,
+                                (int64_t[]){SLAB, g.side + PADDING});
     g.slabs[o]->space = SPACE_LOCAL;
   }
   g.item = ir_let(&g.b, "item", local_id(unit));

@@ -32,7 +32,7 @@ static bool split_before(const Region *region, Fold *fold) {
     else
       PUSH(&unit->arena, fold->repeated, *item);
   }
-  IrEffects effects = ir_effects(unit, fold->repeated);
+  IrEffects effects = ir_effects(fold->repeated);
   return !touches_any(&effects, changed, region);
 }
 

@@ -74,7 +74,7 @@ void kernel_finish(const Mapper *m, IrBuilder *b, Kernel *kernel) {
   }
   IrBlock after = {0};
   IrBuilder later = ir_builder(unit, &after, kernel->loop);
-  IrEffects effects = ir_effects(unit, kernel->body);
+  IrEffects effects = ir_effects(kernel->body);
   EACH (item, effects.written) {
     IrVar *cell = *item;
     if (cell->rank) continue;

@@ -65,7 +65,7 @@ static void merge_loops(IrStmt *loop, const Nest *nest) {
   }
   merged->loop.body = ir_clone(unit, nest->body, NULL);
   ir_rewrite_block(merged->loop.body, merge_subscripts, &merging);
-  IrEffects effects = ir_effects(unit, merged->loop.body);
+  IrEffects effects = ir_effects(merged->loop.body);
   for (int d = 0; d < nest->depth; d++)
     if (ir_has_var(effects.values, nest->loops[d]->loop.var)) return;
   *loop = *merged;

@@ -31,12 +31,19 @@ static IrVars repeatable_lets(IrStmt *loop) {
   return lets;
 }
 
+static bool is_combined(IrBlock block, const IrVar *cell) {
+  Touches touches = touches_of(block, cell);
+  EACH (touch, touches)
+    if (touch->written && touch->stmt->kind == STMT_COMBINE) return true;
+  return false;
+}
+
 static bool plan_expansion(IrStmt *loop, const int cuts[4], IrVars repeatable, Expansion *expansion,
                            IrVars *arrays) {
   IrBlock body = loop->loop.body;
   Region region = region_of(loop);
   for (int part = 0; part < 2; part++) {
-    IrEffects later = ir_effects(loop_unit(loop), block_part(body, cuts[part + 1], body.count));
+    IrEffects later = ir_effects(block_part(body, cuts[part + 1], body.count));
     for (int i = cuts[part]; i < cuts[part + 1]; i++) {
       IrStmt *stmt = body.items[i];
       if (stmt->kind == STMT_CALL || (stmt->kind == STMT_SCOPE && stmt->scope.results.count)) return false;
@@ -44,8 +51,7 @@ static bool plan_expansion(IrStmt *loop, const int cuts[4], IrVars repeatable, E
       IrVar *var = stmt->let.var;
       if (ir_has_var(repeatable, var) || !ir_touches(&later, var)) continue;
       if (stmt->kind == STMT_LET && var->type == DOALL_I64) return false; // it may be a bound or an extent
-      if (var->rank >= DOALL_MAX_RANK || used_whole(body, var) || ir_contains(body, IR_KIND(STMT_COMBINE)))
-        return false;
+      if (var->rank >= DOALL_MAX_RANK || used_whole(body, var) || is_combined(body, var)) return false;
       IrExpr *extents[IR_MAX_RANK] = {loop_trips(loop)};
       for (int d = 0; d < var->rank; d++) {
         if (!region_invariant(&region, var->extent[d])) return false;
@@ -80,7 +86,23 @@ static void append_part(IrBuilder *b, IrStmt *loop, int from, int to, IrVars rep
   ir_end(b);
 }
 
+// Moves a statement up past the cells that it has nothing to do with, so that fewer cross a cut.
+static int raise_statement(IrBlock body, int index) {
+  for (int i = index - 1; i >= 0; i--) {
+    IrStmt *stmt = body.items[i];
+    bool movable = (stmt->kind == STMT_ALLOCATE && !stmt->let.var->rank) ||
+                   (stmt->kind == STMT_STORE && !stmt->store.place->count);
+    for (int later = i + 1; movable && later <= index; later++)
+      movable = !must_precede(stmt, body.items[later]);
+    if (!movable) continue;
+    for (int at = i; at < index; at++) body.items[at] = body.items[at + 1];
+    body.items[index--] = stmt;
+  }
+  return index;
+}
+
 bool distribute(IrBuilder *b, IrStmt *loop, int index) {
+  index = raise_statement(loop->loop.body, index);
   const int cuts[4] = {0, index, index + 1, loop->loop.body.count};
   IrVars repeatable = repeatable_lets(loop), arrays = {0};
   Expansion expansion = {.offset = ir_sub(loop->loop.var->ref, loop->loop.low)};

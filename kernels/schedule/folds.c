@@ -19,8 +19,8 @@ static bool writes_by_both(IrStmt *stmt, void *context) {
          ir_mentions(stmt->store.place, pair->b);
 }
 
-// Whether three loops, each somewhere in the body of the last, make a product. Its result must be stored, so
-// that setting it apart needs no more memory than the program already has.
+// Whether three loops, each somewhere in the body of the last, make a product. Its result must be stored, or
+// be that of `@`, so that setting it apart needs no memory that the program did not ask for.
 static bool is_scattered_product(IrStmt *outer, IrStmt *middle, IrStmt *inner) {
   IrExpr *term = is_parallel(inner) ? product_term(inner->loop.body) : NULL;
   if (term) term = write_out_lets(outer->loop.body, write_out_lets(middle->loop.body, term));
@@ -30,14 +30,21 @@ static bool is_scattered_product(IrStmt *outer, IrStmt *middle, IrStmt *inner) {
   for (int i = 1; i < 3; i++)
     if (!region_invariant(&region, loops[i]->loop.low) || !region_invariant(&region, loops[i]->loop.high))
       return false;
-  IrExpr *place = inner->loop.body.items[inner->loop.body.count - 1]->store.place;
+  IrStmt *update = inner->loop.body.items[inner->loop.body.count - 1];
+  IrExpr *place = update->store.place;
+  bool is_operator = update->store.grouping == GROUPING_FREE && update->store.op == OP_ADD &&
+                     doall_type_is_float(place->type);
   for (int depth = place->count ? 0 : 2; depth < 3; depth++) {
     Pair sides = {loops[(depth + 1) % 3]->loop.var, loops[(depth + 2) % 3]->loop.var};
     if (!ir_mentions(place, loops[depth]->loop.var) && product_has_reuse(term, sides.a, sides.b) &&
-        ir_any_stmt(middle->loop.body, writes_by_both, &sides))
+        (is_operator || ir_any_stmt(middle->loop.body, writes_by_both, &sides)))
       return true;
   }
   return false;
+}
+
+static bool writes_result(IrStmt *outer, IrStmt *middle) {
+  return ir_any_stmt(middle->loop.body, writes_by_both, &(Pair){outer->loop.var, middle->loop.var});
 }
 
 static bool has_company(IrBlock body, int index) {
@@ -65,12 +72,14 @@ static bool isolate_step(Unit *unit, IrBlock *block, int at) {
     for (int i = 0; is_parallel(middle) && i < middle->loop.body.count; i++)
       if (is_scattered_product(outer, middle, middle->loop.body.items[i]) && !products++) first = i;
     if (!products) continue;
-    if (has_company(outer->loop.body, m)) return distribute_in_place(unit, block, at, m);
+    bool alone = !has_company(outer->loop.body, m);
     IrStmt *inner = middle->loop.body.items[first];
     IrExpr *place = inner->loop.body.items[inner->loop.body.count - 1]->store.place;
-    bool in_form = products == 1 && !ir_mentions(place, inner->loop.var);
-    return !in_form && has_company(middle->loop.body, first) &&
-           distribute_in_place(unit, &outer->loop.body, m, first);
+    bool in_form = products == 1 && !ir_mentions(place, inner->loop.var) &&
+                   (place->count || writes_result(outer, middle));
+    if (!in_form && has_company(middle->loop.body, first))
+      return distribute_in_place(unit, &outer->loop.body, m, first);
+    return !alone && distribute_in_place(unit, block, at, m);
   }
   return false;
 }
@@ -127,15 +136,16 @@ static bool mentions_loops(IrExpr *expr, const Around *around) {
   return around && (ir_mentions(expr, around->loop->loop.var) || mentions_loops(expr, around->outer));
 }
 
-// Whether only loops lead from `stmt` to the update, and their lengths are the same for all the loops around.
-static bool always_reached(IrStmt *stmt, const IrStmt *update, const Around *around) {
-  if (stmt == update) return true;
-  if (stmt->kind != STMT_FOR || mentions_loops(stmt->loop.low, around) ||
-      mentions_loops(stmt->loop.high, around))
-    return false;
-  EACH (inner, stmt->loop.body)
-    if (always_reached(*inner, update, around)) return true;
-  return false;
+// Whether the update runs at all, if only loops of known lengths lead to it from `stmt`; otherwise NULL.
+static IrExpr *reaches(const Region *region, IrStmt *stmt, const IrStmt *update) {
+  if (stmt == update) return ir_bool(update->store.place->unit, true);
+  IrExpr *runs = stmt->kind == STMT_FOR ? ir_less(stmt->loop.low, stmt->loop.high) : NULL;
+  if (!runs || !region_invariant(region, runs)) return NULL;
+  EACH (inner, stmt->loop.body) {
+    IrExpr *further = reaches(region, *inner, update);
+    if (further) return ir_and(runs, further);
+  }
+  return NULL;
 }
 
 // Whether a subscript is within bounds even if the loop that uses it turns out to be empty.
@@ -178,14 +188,16 @@ static void promote(IrBuilder *before, IrBuilder *after, IrStmt *loop, IrStmt *u
   IrExpr *place = update->store.place;
   IrOp op = update->store.op;
   IrBlock body = loop->loop.body;
-  bool certain = always_reached(loop, update, around);
+  Region region = region_of(loop);
+  IrExpr *reached = reaches(&region, loop, update);
+  bool certain = reached && !mentions_loops(reached, around);
   for (int d = 0; d < place->count; d++)
     certain &= always_inside(place->operands[d], place->var->extent[d], around);
   IrExpr *total = ir_cell(before, "total", ir_identity(place->unit, op, place->type));
   Touches touches = touches_of(body, place->var);
   EACH (touch, touches)
     if (touch->written && ir_equal(touch->place, place)) touch->stmt->store.place = total;
-  if (!certain) ir_begin_if(after, differs_from_identity(op, total));
+  if (!certain) ir_begin_if(after, reached ? reached : differs_from_identity(op, total));
   ir_update(after, op, place, total)->store.grouping = update->store.grouping;
   if (!certain) ir_end(after);
 }

@@ -9,19 +9,6 @@ enum { LOOK_BACK = 24, MOST_VARIABLES = 24 };
 
 static void fuse_block(Unit *unit, IrBlock *block);
 
-static bool meets(IrVars vars, const IrEffects *effects) {
-  EACH (var, vars)
-    if (ir_touches(effects, *var)) return true;
-  return false;
-}
-
-// Whether `second` must stay after `first`.
-static bool depends(Unit *unit, IrStmt *first, IrStmt *second) {
-  IrEffects a = ir_effects(unit, ir_only(&first)), b = ir_effects(unit, ir_only(&second));
-  bool defines = first->kind == STMT_LET || first->kind == STMT_ALLOCATE;
-  return (defines && ir_touches(&b, first->let.var)) || meets(a.written, &b) || meets(b.written, &a);
-}
-
 static bool shares_array(const IrEffects *a, const IrEffects *b) {
   EACH (var, a->read)
     if ((*var)->rank && ir_touches(b, *var)) return true;
@@ -72,7 +59,7 @@ static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {
       !linear_same(first->loop.high, second->loop.high) || !modes_fuse(first, second) ||
       ir_contains(first->loop.body, IR_KIND(STMT_CALL)) || ir_contains(second->loop.body, IR_KIND(STMT_CALL)))
     return NULL;
-  IrEffects a = ir_effects(unit, ir_only(&first)), b = ir_effects(unit, ir_only(&second));
+  IrEffects a = ir_effects(ir_only(&first)), b = ir_effects(ir_only(&second));
   if (!shares_array(&a, &b)) return NULL;
   bool products[2] = {holds_product(first), holds_product(second)};
   if ((products[0] && !is_elementwise(second)) || (products[1] && !is_elementwise(first))) return NULL;
@@ -84,7 +71,7 @@ static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {
   if (!fused->loop.source) fused->loop.source = second->loop.source;
   fused->loop.colliding |= second->loop.colliding;
   if (!stays_in_step(fused, a.written, &b) || !stays_in_step(fused, b.written, &a)) return NULL;
-  IrEffects both = ir_effects(unit, ir_only(&fused));
+  IrEffects both = ir_effects(ir_only(&fused));
   if (both.read.count + both.values.count > MOST_VARIABLES) return NULL;
 
   fuse_block(unit, &fused->loop.body);
@@ -102,9 +89,9 @@ static bool is_barrier(IrStmt *stmt) {
          ir_contains(ir_only(&stmt), IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) || ir_escapes(ir_only(&stmt));
 }
 
-static bool must_follow(Unit *unit, IrBlock earlier, IrStmt *stmt) {
+static bool must_follow(IrBlock earlier, IrStmt *stmt) {
   EACH (first, earlier)
-    if (depends(unit, *first, stmt)) return true;
+    if (must_precede(*first, stmt)) return true;
   return false;
 }
 
@@ -115,12 +102,12 @@ static bool fuse_into(Unit *unit, IrBlock *done, int index, IrStmt *second) {
   IrBlock raised = {0}, kept = {0};
   for (int i = index + 1; i < done->count; i++) {
     IrStmt *stmt = done->items[i];
-    bool stays = depends(unit, first, stmt) || must_follow(unit, kept, stmt);
+    bool stays = must_precede(first, stmt) || must_follow(kept, stmt);
     // A check may be what makes the statements after it safe.
     if (stays && ir_contains(ir_only(&stmt), IR_KIND(STMT_CHECK))) return false;
     PUSH(&unit->arena, *(stays ? &kept : &raised), stmt);
   }
-  if (must_follow(unit, kept, second)) return false;
+  if (must_follow(kept, second)) return false;
   done->count = index;
   IrBuilder b = ir_builder(unit, done, NULL);
   ir_append_all(&b, raised);

@@ -106,6 +106,18 @@ int touches_aligned(const Region *region, Touches touches, const IrVar *var) {
   return d;
 }
 
+static bool meets(IrVars vars, const IrEffects *effects) {
+  EACH (var, vars)
+    if (ir_touches(effects, *var)) return true;
+  return false;
+}
+
+bool must_precede(IrStmt *first, IrStmt *second) {
+  IrEffects a = ir_effects(ir_only(&first)), b = ir_effects(ir_only(&second));
+  bool defines = first->kind == STMT_LET || first->kind == STMT_ALLOCATE;
+  return (defines && ir_touches(&b, first->let.var)) || meets(a.written, &b) || meets(b.written, &a);
+}
+
 // A let may move into the loop after it if that loop writes nothing that it reads.
 static bool only_lets_before(IrBlock body) {
   if (body.count == 1) return true;

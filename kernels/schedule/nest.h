@@ -43,6 +43,9 @@ bool used_whole(IrBlock block, const IrVar *var);
 // Whether every touch has the same subscript in one dimension, which moves with `var`: the dimension or -1.
 int touches_aligned(const Region *region, Touches touches, const IrVar *var);
 
+// Whether two statements of a block share a variable in a way that fixes their order.
+bool must_precede(IrStmt *first, IrStmt *second);
+
 enum { NEST_DEPTH = 12 };
 
 // Parallel loops, one directly inside the other, whose bounds do not depend on each other. Any lets between

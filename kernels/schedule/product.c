@@ -38,7 +38,7 @@ bool product_has_reuse(IrExpr *term, const IrVar *row, const IrVar *column) {
   return !ir_any_expr(term, spoils_reuse, &reuse) && reuse.of_row && reuse.of_column;
 }
 
-// Replaces the operands in a term by their stand-ins. NULL if one is not of the sum's type.
+// Replaces the operands in a term by their stand-ins. NULL if one is wider than the sum, or a bool.
 static IrExpr *take_operands(Product *product, const Region *region, IrExpr *expr) {
   bool of_row = ir_mentions(expr, product->row->loop.var),
        of_column = ir_mentions(expr, product->column->loop.var);
@@ -49,7 +49,7 @@ static IrExpr *take_operands(Product *product, const Region *region, IrExpr *exp
     return ir_with_operands(expr, operands);
   }
   if (region_invariant(region, expr) && !ir_loads(expr)) return expr;
-  if (expr->type != product->type) return NULL;
+  if (expr->type == DOALL_BOOL || doall_type_size(expr->type) > doall_type_size(product->type)) return NULL;
   EACH (operand, product->operands)
     if (ir_equal(operand->expr, expr)) return operand->stand_in->ref;
   IrVar *stand_in = ir_new_value(expr->unit, "operand", expr->type, 1);

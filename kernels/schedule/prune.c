@@ -54,13 +54,13 @@ static bool unread(Pruner *p, const IrVar *var) {
 }
 
 // Whether a later store replaces this one before anything can see it.
-static bool overwritten(Pruner *p, IrStmt *store, IrBlock later) {
+static bool overwritten(IrStmt *store, IrBlock later) {
   IrExpr *place = store->store.place;
   for (int d = 0; d < place->count; d++)
     if (ir_loads(place->operands[d])) return false;
   for (int i = 0; i < later.count && i < LOOK_AHEAD; i++) {
     IrBlock next = block_part(later, i, i + 1);
-    if (ir_has_var(ir_effects(p->unit, next).read, place->var) || ir_escapes(next)) return false;
+    if (ir_has_var(ir_effects(next).read, place->var) || ir_escapes(next)) return false;
     if (later.items[i]->kind == STMT_STORE && ir_equal(later.items[i]->store.place, place)) return true;
   }
   return false;
@@ -73,7 +73,7 @@ static bool is_dead(Pruner *p, IrStmt *stmt, IrBlock later) {
   case STMT_UPDATE: return unread(p, stmt->store.place->var);
   case STMT_STORE:
     return unread(p, stmt->store.place->var) || ir_equal(stmt->store.place, stmt->store.value) ||
-           overwritten(p, stmt, later);
+           overwritten(stmt, later);
   case STMT_IF: return !stmt->branch.then.count && !stmt->branch.otherwise.count;
   case STMT_FOR: return !stmt->loop.body.count;
   case STMT_SCOPE: return !stmt->scope.body.count;

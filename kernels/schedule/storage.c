@@ -38,7 +38,7 @@ static bool covers(IrStmt *stmt, const IrStmt *store, unsigned covered) {
 static Fate fate_in_block(Unit *unit, IrBlock block, const IrVar *array);
 
 static Fate fate_in_stmt(Unit *unit, IrStmt *stmt, const IrVar *array) {
-  IrEffects effects = ir_effects(unit, ir_only(&stmt));
+  IrEffects effects = ir_effects(ir_only(&stmt));
   if (stmt->kind == STMT_RETURN && !ir_touches(&effects, array)) return FATE_REPLACED;
   if (stmt->kind == STMT_IF && !ir_mentions(stmt->branch.condition, array)) {
     Fate then = fate_in_block(unit, stmt->branch.then, array);
@@ -123,7 +123,7 @@ static bool merge_arrays(Unit *unit, const Position *at, IrVar *to, IrVar *from)
   if (born < 0 || to->strided) return false;
   IrBlock between = block_part(*block, born, at->index),
           after = block_part(*block, at->index + 1, block->count);
-  IrEffects later = ir_effects(unit, after);
+  IrEffects later = ir_effects(after);
   if (touches_of(between, to).count || used_whole(between, to) || ir_escapes(between) ||
       ir_touches(&later, from))
     return false;

@@ -42,10 +42,10 @@ static void name_running_values(IrStmt *loop) {
 }
 
 // Whether the statements of a branch need nothing of each other but lets that each can evaluate again.
-static bool can_part(Unit *unit, IrVars written, IrBlock branch) {
+static bool can_part(IrVars written, IrBlock branch) {
   EACH (stmt, branch) {
     if ((*stmt)->kind == STMT_ALLOCATE || (*stmt)->kind == STMT_SCOPE) return false;
-    IrVars read = (*stmt)->kind == STMT_LET ? ir_effects(unit, ir_only(stmt)).read : (IrVars){0};
+    IrVars read = (*stmt)->kind == STMT_LET ? ir_effects(ir_only(stmt)).read : (IrVars){0};
     EACH (var, read)
       if (ir_has_var(written, *var) || writes_of(branch, *var).count) return false;
   }
@@ -75,7 +75,7 @@ static void part_branches(IrStmt *loop) {
     IrBuilder b = ir_builder(loop_unit(loop), &loop->loop.body, stmt);
 
     if (stmt->kind != STMT_IF || stmt->branch.then.count + stmt->branch.otherwise.count < 2 ||
-        !can_part(b.unit, written, stmt->branch.then) || !can_part(b.unit, written, stmt->branch.otherwise)) {
+        !can_part(written, stmt->branch.then) || !can_part(written, stmt->branch.otherwise)) {
       ir_append(&b, stmt);
       continue;
     }
@@ -104,7 +104,7 @@ static bool uses_definition(IrStmt *definer, const IrEffects *effects) {
 // A check is what makes the statements after it safe, and the users of a private variable stay together.
 static void link_statements(Parting *s) {
   for (int later = 0; later < s->body.count; later++) {
-    IrEffects effects = ir_effects(s->planner->unit, block_part(s->body, later, later + 1));
+    IrEffects effects = ir_effects(block_part(s->body, later, later + 1));
     for (int i = 0; i < later && !s->repeatable[later]; i++) {
       IrStmt *stmt = s->body.items[i];
       bool uses = !s->repeatable[i] && uses_definition(stmt, &effects);
@@ -165,7 +165,7 @@ static bool form_groups(Parting *s) {
 static void find_crossings(Parting *s) {
   IrExpr *trips = loop_trips(s->loop);
   for (int later = 0; later < s->body.count; later++) {
-    IrEffects effects = ir_effects(s->planner->unit, block_part(s->body, later, later + 1));
+    IrEffects effects = ir_effects(block_part(s->body, later, later + 1));
     for (int i = 0; i < later; i++) {
       IrVar *var = s->body.items[i]->kind == STMT_LET && !s->repeatable[i] ? s->body.items[i]->let.var : NULL;
       if (var && s->group[i] != s->group[later] && ir_touches(&effects, var) &&

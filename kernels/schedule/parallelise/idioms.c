@@ -29,7 +29,7 @@ static bool make_flag_update(IrStmt *branch, void *context) {
     IrBlock busy = *ir_child(branch, side), writes = writes_of(busy, flag->var);
     if (!changes_nothing(*ir_child(branch, !side), flag, !known) || !cannot_fail(busy) || writes.count != 1 ||
         writes.items[0]->kind != STMT_STORE || is_read(busy, flag->var) ||
-        ir_effects(flag->unit, busy).written.count != 1)
+        ir_effects(busy).written.count != 1)
       continue;
     writes.items[0]->kind = STMT_UPDATE;
     writes.items[0]->store.op = known ? OP_AND : OP_OR;

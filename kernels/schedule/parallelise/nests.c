@@ -21,7 +21,7 @@ static IrStmt *inner_loop(IrStmt *loop) {
   if (!body.count || body.items[body.count - 1]->kind != STMT_FOR) return NULL;
   IrBlock prefix = block_part(body, 0, body.count - 1);
   Region region = region_of(loop);
-  IrEffects effects = ir_effects(loop_unit(loop), prefix);
+  IrEffects effects = ir_effects(prefix);
   EACH (var, effects.read)
     if (ir_has_var(region.written, *var)) return NULL;
   bool idle = !effects.written.count &&
