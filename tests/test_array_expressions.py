@@ -170,6 +170,9 @@ class Generator:
         return f"pour({place}, {text})" if form == "pour" else f"{place} {form} {text}"
 
 
+MODES = os.environ.get("DOALL_MODES", "interp,interp,default,interp,cpu,interp,gpu").split(",")
+
+
 @pytest.mark.filterwarnings("ignore:overflow encountered")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DOALL_SEEDS", "25"))))
 def test_random_program_agrees_with_numpy(doall, seed):
@@ -178,6 +181,6 @@ def test_random_program_agrees_with_numpy(doall, seed):
     parameters = ", ".join(f"inout {name}: i64[{', '.join('n' * rank)}]" for name, rank in generator.ranks())
     body = "\n".join(generator.statement() for _ in range(12))
     source = f"{HELPERS}\nfn main({parameters}) {{\n{body}\n}}\n"
-    results = doall.run(source, arguments, list(arguments), mode="interp")
+    results = doall.run(source, arguments, list(arguments), mode=MODES[seed % len(MODES)])
     for name, result in zip(arguments, results, strict=True):
         np.testing.assert_array_equal(result, generator.arrays[name], err_msg=source)

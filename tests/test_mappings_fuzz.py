@@ -1,18 +1,17 @@
 """Seeded programs of parallel loops and array statements must give the interpreter's results in every mode.
 
-DOALL_FUZZ_SEEDS=FIRST:LAST runs a longer campaign. The programs use integers, so results are exact.
+DOALL_FUZZ_SEEDS=FIRST:LAST runs a longer campaign. The programs use whole numbers, so results are exact.
 """
 
+import json
 import os
 import random
 
-import numpy as np
 import pytest
 
 FIRST, LAST = map(int, os.environ.get("DOALL_FUZZ_SEEDS", "0:4").split(":"))
 VECTORS = {"x": "n", "y": "n", "u": "m", "w": "m"}
 MATRICES = {"a": ("m", "n"), "b": ("m", "n"), "c": ("n", "m")}
-RESULTS = [*VECTORS, *MATRICES, "s", "t", "h"]
 
 
 class Body:
@@ -32,12 +31,13 @@ class Body:
         if fitting and roll < 0.85:
             name = self.chance.choice(fitting)
             return name if roll < 0.75 else f"{size} - 1 - {name}"
-        return f"({self.value(depth - 1)}) % {size}"
+        # Now and then a subscript can be out of bounds, and then every mode must fail.
+        return f"({self.value(depth - 1)}) % ({size} + {int(roll > 0.998)})"
 
     def element(self, depth):
         name = self.chance.choice([name for name in (*VECTORS, *MATRICES) if name not in self.written])
         sizes = MATRICES.get(name) or [VECTORS[name]]
-        return f"{name}[{', '.join(self.subscript(size, depth) for size in sizes)}]"
+        return f"i64({name}[{', '.join(self.subscript(size, depth) for size in sizes)}])"
 
     def value(self, depth=2):
         roll = self.chance.random()
@@ -133,10 +133,11 @@ def parallel_loop(chance):
     body = Body(chance, indices, {target})
     start = f"var r = {body.value()}"
     body.cells.append("r")
-    store = f"{target}[{', '.join(indices)}] {chance.choice(['=', '+='])} r"
+    store = f"{target}[{', '.join(indices)}] {chance.choice(['=', '+='])} e(r % 50)"
     if chance.random() < 0.3:
         store = f"if {body.condition()} {{ {store} }}"
-    return f"doall {', '.join(ranges)} {{ {start}; if true {body.block(2)}; {store} }}"
+    keyword = chance.choice(["doall", "doall", "do"])
+    return f"{keyword} {', '.join(ranges)} {{ {start}; if true {body.block(2)}; {store} }}"
 
 
 def array_statement(chance):
@@ -169,13 +170,15 @@ def array_statement(chance):
     )
 
 
-def program(seed):
+def program(seed, element):
     chance = random.Random(seed)
-    arrays = [f"inout {name}: i64[{size}]" for name, size in VECTORS.items()]
-    arrays += [f"inout {name}: i64[{', '.join(sizes)}]" for name, sizes in MATRICES.items()]
-    statements = [chance.choice([parallel_loop, array_statement])(chance) for _ in range(7)]
+    arrays = [f"inout {name}: e[{size}]" for name, size in VECTORS.items()]
+    arrays += [f"inout {name}: e[{', '.join(sizes)}]" for name, sizes in MATRICES.items()]
+    kinds = [parallel_loop, array_statement] if element == "i64" else [parallel_loop]
+    statements = [chance.choice(kinds)(chance) for _ in range(7 if element == "i64" else 4)]
     return "\n".join(
         [
+            f"type e = {element}",
             "fn early(p: i64, q: i64) -> i64 {",
             "if p > q { if p % 2 == 0 { return q }; let d = p - q; if d > 4 { return d } }; return p }",
             f"fn main({', '.join(arrays)}) -> (s: i64, t: i64, h: i64[5]) {{",
@@ -185,25 +188,28 @@ def program(seed):
     )
 
 
+def outcome(doall, source, arguments, mode, env):
+    done = doall.start(source, arguments, mode=mode, options=["--json"], env=env)
+    assert done.returncode in (0, 3), done.stderr
+    return json.loads(done.stdout) if done.returncode == 0 else "fails"
+
+
 @pytest.mark.parametrize("seed", range(FIRST, LAST))
 def test_modes_agree(doall, seed):
-    source, numbers = program(seed), np.random.default_rng(seed)
+    source = program(seed, ["i64", "f32", "i64", "i8", "i64", "f64", "i32"][seed % 7])
     vector_bytes = {"DOALL_VECTOR_BYTES": [None, 32, 16][seed % 3]}
+    ways = [
+        ("interp", {"DOALL_INTERPRET": "scheduled,backward"}),
+        ("default", {}),
+        ("cpu", vector_bytes),
+        ("gpu", {}),
+    ]
     for m, n in [(1, 1), (19, 53), (301, 3), (2, 530)]:
-        sizes = {"m": m, "n": n}
-        arguments = {name: numbers.integers(-9, 10, sizes[size]) for name, size in VECTORS.items()}
-        arguments |= {
-            name: numbers.integers(-9, 10, [sizes[d] for d in shape]) for name, shape in MATRICES.items()
-        }
-        expected = doall.run(source, arguments, RESULTS, mode="interp")
-        for mode, env in [
-            ("interp", {"DOALL_INTERPRET": "scheduled"}),
-            ("default", {}),
-            ("cpu", vector_bytes),
-            ("gpu", {}),
-        ]:
-            got = doall.run(source, arguments, RESULTS, mode=mode, env=env)
-            for name, value, wanted in zip(RESULTS, got, expected, strict=True):
-                np.testing.assert_array_equal(
-                    value, wanted, err_msg=f"{name}, {mode} {env}, {m}x{n}:\n{source}"
-                )
+        shapes = {**VECTORS, **{name: "x".join(shape) for name, shape in MATRICES.items()}}
+        sizes = {name: shape.replace("m", str(m)).replace("n", str(n)) for name, shape in shapes.items()}
+        arguments = {name: f"random:{size}:-9..10" for name, size in sizes.items()}
+        expected = outcome(doall, source, arguments, "interp", {})
+        for mode, env in ways:
+            assert outcome(doall, source, arguments, mode, env) == expected, (
+                f"{mode} {env}, {m}x{n}:\n{source}"
+            )
