@@ -84,7 +84,7 @@ def in_c(kind: str) -> Peer:
         own = {name: value.copy() if name in ("a", "b") else value for name, value in inputs.items()}
         arguments = [c_argument(value) for value in (*own["x"].shape, *own.values())]
         function = getattr(c_library("loops"), kind)
-        samples = []
+        samples: list[float] = []
         deadline = time.perf_counter() + 0.4
         while len(samples) < 4 or time.perf_counter() < deadline:
             # As in `doall bench`, the arrays that the loop changes are restored between calls.

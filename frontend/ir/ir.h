@@ -16,8 +16,7 @@ typedef LIST(IrExpr *) IrExprs;
 typedef LIST(IrVar *) IrVars;
 typedef LIST(IrStmt *) IrBlock;
 
-// The mappings add a few dimensions to the language's, for workers, panels and lanes.
-#define IR_MAX_RANK (DOALL_MAX_RANK + 3)
+#define IR_MAX_RANK DOALL_MAX_STORED_RANK
 
 typedef enum {
   SPACE_VALUE,   // an immutable scalar

@@ -5,6 +5,9 @@
 
 #include "doall/types.h"
 
+// A program's own arrays may have a few more dimensions than the language's, for workers, pieces and lanes.
+#define DOALL_MAX_STORED_RANK (DOALL_MAX_RANK + 3)
+
 typedef struct doall_array doall_array;
 typedef struct doall_call doall_call;
 

@@ -36,7 +36,8 @@ static Tiling choose_tiling(const Core *core, const Product *product) {
   t.depth = size == 4 ? 384 : 256;
   if (core->level2_bytes < 1 << 20) t.depth /= 2;
   // The panels share the level 2 cache with the rows and sums that pass through it.
-  int64_t panels = core->level2_bytes * 5 / 8 / (t.depth * t.width * size * column_operands);
+  int64_t panels =
+      core->level2_bytes * 5 / 8 / (t.depth * t.width * size * (column_operands > 1 ? column_operands : 1));
   t.columns = (panels > 2 ? panels : 2) * t.width;
 
   t.band = across ? BAND_BYTES / size : t.rows;
@@ -195,7 +196,7 @@ static void accumulate_tile(Task *task, const Tile *tile, int vectors) {
   const Tiling *t = &task->tiling;
   IrOp op = task->product->update->store.op;
   int64_t line = CACHE_LINE / doall_type_size(task->product->type);
-  Sums sums;
+  Sums sums = {{0}};
   for (int r = 0; r < t->rows; r++)
     for (int v = 0; v < vectors; v++)
       sums[r][v] = ir_cell(b, "sum", ir_splat(ir_identity(b->unit, op, task->product->type), t->lanes));

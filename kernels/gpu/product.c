@@ -63,7 +63,7 @@ static void load_slab(Group *g, int index, IrExpr *start) {
 
 static void accumulate_step(Group *g, IrExpr *along) {
   Operands operands = g->product->operands;
-  IrExpr *vectors[PRODUCT_OPERANDS][MOST_SQUARES], *chosen[PRODUCT_OPERANDS];
+  IrExpr *vectors[PRODUCT_OPERANDS][MOST_SQUARES] = {{0}}, *chosen[PRODUCT_OPERANDS];
   for (int o = 0; o < operands.count; o++) {
     IrExpr *first = operands.items[o].of_column ? g->item_column : g->item_row;
     for (int s = 0; s < g->squares; s++) {

@@ -89,12 +89,29 @@ static bool store_flag(IrStmt *stmt, void *context) {
   return false;
 }
 
+// The mappings round a loop's bounds up, which could overflow near the ends of i64. Counts cannot.
+static bool count_from_zero(IrStmt *loop, void *context) {
+  (void)context;
+  int64_t low;
+  if (loop->kind != STMT_FOR ||
+      (ir_as_int(loop->loop.low, &low) && low > -DOALL_EXTENT_LIMIT && low < DOALL_EXTENT_LIMIT))
+    return false;
+  IrVar *var = loop->loop.var;
+  IrExpr *value = ir_add(loop->loop.low, var->ref);
+  loop->loop.body = ir_clone_with(loop->loop.body, var, value);
+  loop->loop.shown = ir_substitute(loop->loop.shown, var, value);
+  loop->loop.high = loop_trips(loop);
+  loop->loop.low = ir_int(value->unit, 0);
+  return false;
+}
+
 IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
   if (ir_contains(loop->loop.body, IR_KIND(STMT_CALL))) return refuse(loop, "it calls a recursive function");
   if (ir_contains(loop->loop.body, IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) || ir_escapes(loop->loop.body))
     return refuse(loop, "a claim inside it is checked in order");
   loop = loop_clone(loop);
   ir_rewrite_block(loop->loop.body, decline_kernel, NULL);
+  ir_any_stmt(ir_only(&loop), count_from_zero, NULL);
   expand_wholes(m->unit, &loop->loop.body);
   simplify(m->unit, &loop->loop.body);
   if (m->target->mapping == MAPPING_CPU) ir_any_stmt(loop->loop.body, store_flag, NULL);
