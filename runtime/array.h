@@ -8,7 +8,7 @@ struct doall_array {
   doall_context *context;
   doall_type type;
   int rank;
-  int64_t shape[DOALL_MAX_RANK + 4]; // the compiler adds dimensions to the language's
+  int64_t shape[DOALL_MAX_STORED_RANK];
   Block *block;
   Block *home;               // the application's memory, for a wrapped array; `block` differs after a swap
   const doall_site *site;    // where a call made it

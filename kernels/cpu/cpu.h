@@ -5,6 +5,8 @@
 
 #include "kernels/map/map.h"
 
+enum { CACHE_LINE = 64 };
+
 // launch.c
 void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
 // How many iterations a nest needs for each worker to have a task that runs at full speed.

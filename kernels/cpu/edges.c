@@ -2,7 +2,7 @@
 // vectors where its stores are aligned, which is quicker and lets them bypass the cache.
 #include "kernels/cpu/cpu.h"
 
-enum { SHORTEST_ALIGNED = 256, CACHE_LINE = 64 };
+enum { SHORTEST_ALIGNED = 256 };
 
 // How many iterations come before the first whose store starts a cache line; NULL if that does not apply.
 static IrExpr *iterations_to_align(const Vectoriser *v, IrStmt *loop, int count) {

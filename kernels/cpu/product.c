@@ -6,20 +6,9 @@
 //       pack the row operands for the band
 //       for each panel: accumulate a tile of the result in registers, and add it to the tile's earlier sums
 //                       after the last block, finish the tile's elements
-//
-// Packing evaluates the operands, so transposes, casts and scalings cost nothing in the inner loop.
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/product.h"
 
-enum { MOST_ROWS = 8, MOST_VECTORS = 3, CACHE_LINE = 64 };
-enum { TASK_ROWS = 2048, BAND_BYTES = 4 * CACHE_LINE, SLAB_ROWS = 8 };
-
-// The register tile and the cache blocks, in elements.
-typedef struct {
-  int lanes, rows, vectors;
-  int64_t width; // of a panel: the tile's vectors side by side
-  int64_t depth, columns;
-  int64_t band; // the rows that are packed together
-} Tiling;
+enum { TASK_ROWS = 2048, BAND_BYTES = 4 * CACHE_LINE };
 
 static Tiling choose_tiling(const Core *core, const Product *product) {
   int64_t size = doall_type_size(product->type), column_operands = 0;
@@ -31,7 +20,6 @@ static Tiling choose_tiling(const Core *core, const Product *product) {
   Tiling t = {.lanes = lanes_in_register(core, product->type), .rows = core->vector_registers / 4};
   // The sums, one row of a panel, and a broadcast element must all fit in registers.
   t.vectors = product->operands.count == 2 ? 3 : 2;
-
   t.width = (int64_t)t.lanes * t.vectors;
   t.depth = size == 4 ? 384 : 256;
   if (core->level2_bytes < 1 << 20) t.depth /= 2;
@@ -39,218 +27,8 @@ static Tiling choose_tiling(const Core *core, const Product *product) {
   int64_t panels =
       core->level2_bytes * 5 / 8 / (t.depth * t.width * size * (column_operands > 1 ? column_operands : 1));
   t.columns = (panels > 2 ? panels : 2) * t.width;
-
   t.band = across ? BAND_BYTES / size : t.rows;
   return t;
-}
-
-typedef struct {
-  const Core *core;
-  const Product *product;
-  Tiling tiling;
-  IrBuilder *b;
-  IrRenaming batch;
-  IrExpr *first_row, *last_row, *first_column, *last_column; // offsets; the last are excluded
-  IrExpr *start, *length;                                    // of the current block of the depth
-  IrExpr *first_block, *last_block;
-  IrVar *packed[PRODUCT_OPERANDS], *sums;
-} Task;
-
-static IrExpr *number(const Task *task, int64_t value) { return ir_int(task->b->unit, value); }
-
-static IrExpr *begin_loop(Task *task, const char *name, IrExpr *high, int64_t step) {
-  return loop_begin_stepped(task->b, name, number(task, 0), high, step)->loop.var->ref;
-}
-
-// A packed operand is [panel, depth, across], except that rows which lie along the depth stay that way.
-static bool packs_along(const Task *task, const Operand *operand) {
-  return !operand->of_column && !product_runs_across(task->product, operand);
-}
-
-static IrExpr *packed_at(const Task *task, int index, IrExpr *panel, IrExpr *along, IrExpr *across) {
-  IrVar *packed = task->packed[index];
-  return packs_along(task, &task->product->operands.items[index]) ? IR_AT(packed, panel, across, along)
-                                                                  : IR_AT(packed, panel, along, across);
-}
-
-// Evaluates `count` rows or columns of an operand from `first` on, for depths `from` to `to`, into one panel.
-static void pack_panel(Task *task, int index, IrExpr *panel, IrExpr *first, IrExpr *count, IrExpr *from,
-                       IrExpr *to) {
-  const Operand *operand = &task->product->operands.items[index];
-  IrBlock nest = {0};
-  IrBuilder b = ir_builder(task->b->unit, &nest, task->product->update);
-  IrExpr *along = NULL;
-  bool lies_along = packs_along(task, operand);
-  if (!lies_along) along = ir_begin_for(&b, "along", from, to, LOOP_PARALLEL)->loop.var->ref;
-  IrExpr *across = ir_begin_for(&b, "across", number(task, 0), count, LOOP_PARALLEL)->loop.var->ref;
-  if (lies_along) along = ir_begin_for(&b, "along", from, to, LOOP_PARALLEL)->loop.var->ref;
-  IrExpr *value = product_operand(task->product, operand, &task->batch, ir_add(first, across),
-                                  ir_add(task->start, along));
-  ir_store(&b, packed_at(task, index, panel, along, across), value);
-  vectorise(&(Vectoriser){.core = task->core}, task->b, nest.items[0]);
-}
-
-// The spare places of the last panel are computed with but never used. Zeros keep that quick.
-static void pad_panel(Task *task, int index, IrExpr *panel, IrExpr *count, int64_t width, IrExpr *from,
-                      IrExpr *to) {
-  IrBuilder *b = task->b;
-  IrExpr *along = loop_begin_stepped(b, "along", from, to, 1)->loop.var->ref;
-  IrExpr *across = loop_begin_stepped(b, "across", count, number(task, width), 1)->loop.var->ref;
-  ir_store(b, packed_at(task, index, panel, along, across), ir_number(b->unit, task->packed[index]->type, 0));
-  ir_end(b);
-  ir_end(b);
-}
-
-// Packs `count` rows or columns from `first` on, in panels of `width`.
-static void pack(Task *task, int index, IrExpr *first, IrExpr *count, int64_t width) {
-  IrBuilder *b = task->b;
-  IrExpr *from = number(task, 0), *to = task->length;
-  // An operand that lies across the panels is read a few whole rows at a time.
-  bool across = product_runs_across(task->product, &task->product->operands.items[index]);
-  if (across) {
-
-    from = begin_loop(task, "slab", task->length, SLAB_ROWS);
-    to = ir_let(b, "slab_end", ir_min(ir_plus(from, SLAB_ROWS), task->length));
-  }
-  IrExpr *panel = begin_loop(task, "panel", ceiling_div_by(count, width), 1);
-  IrExpr *left = ir_let(b, "left", ir_sub(count, ir_times(panel, width)));
-  first = ir_let(b, "first", ir_add(first, ir_times(panel, width)));
-  ir_begin_if(b, is_below(left, width));
-  pad_panel(task, index, panel, left, width, from, to);
-  pack_panel(task, index, panel, first, left, from, to);
-  ir_begin_else(b);
-  pack_panel(task, index, panel, first, number(task, width), from, to);
-  ir_end(b);
-  ir_end(b);
-  if (across) ir_end(b);
-}
-
-// Where a tile is: its panels, and its place among the sums.
-typedef struct {
-  IrExpr *row_panel, *column_panel, *slot;
-  IrExpr *row, *column; // offsets in the whole result
-} Tile;
-
-static IrExpr *sums_at(const Task *task, const Tile *tile, int row, int vector) {
-  int lanes = task->tiling.lanes;
-  return vector_at(IR_AT(task->sums, tile->slot, number(task, row), number(task, (int64_t)vector * lanes)),
-                   lanes);
-}
-
-typedef IrExpr *Sums[MOST_ROWS][MOST_VECTORS];
-
-static void accumulate_step(Task *task, const Tile *tile, Sums sums, int vectors, IrExpr *along) {
-  const Product *product = task->product;
-  int lanes = task->tiling.lanes;
-  IrExpr *operands[MOST_VECTORS][PRODUCT_OPERANDS];
-  for (int o = 0; o < product->operands.count; o++) {
-    for (int v = 0; v < vectors && product->operands.items[o].of_column; v++) {
-      IrExpr *element = packed_at(task, o, tile->column_panel, along, number(task, (int64_t)v * lanes));
-      operands[v][o] = ir_let(task->b, "columns", vector_at(element, lanes));
-    }
-  }
-  for (int r = 0; r < task->tiling.rows; r++) {
-    for (int o = 0; o < product->operands.count; o++) {
-      if (product->operands.items[o].of_column) continue;
-      IrExpr *element = ir_let(task->b, "row",
-                               ir_splat(packed_at(task, o, tile->row_panel, along, number(task, r)), lanes));
-      for (int v = 0; v < vectors; v++) operands[v][o] = element;
-    }
-    for (int v = 0; v < vectors; v++)
-      ir_update(task->b, product->update->store.op, sums[r][v], product_apply(product, operands[v]));
-  }
-}
-
-static bool prefetch_loads(IrExpr *expr, void *builder) {
-  if (expr->kind != EXPR_LOAD || !expr->count) return false;
-  for (int d = 0; d < expr->count; d++)
-    if (ir_loads(expr->operands[d])) return false;
-  ir_emit(builder, STMT_PREFETCH)->store.place = expr;
-  return false;
-}
-
-// While the tiles of one band are computed, each asks for a part of the rows that the next band will pack.
-static void prefetch_rows(Task *task, const Tile *tile, IrExpr *along, int64_t line) {
-  const Tiling *t = &task->tiling;
-  EACH (operand, task->product->operands) {
-    if (operand->of_column) continue;
-    IrExpr *across, *depth;
-    if (packs_along(task, operand)) {
-      across = ir_add(ir_plus(tile->row, t->rows), ir_and(tile->column_panel, number(task, t->rows - 1)));
-      depth = along;
-    } else {
-      // The band is several lines wide, and has as many tiles for each line as a line has elements.
-      IrExpr *turn =
-          ir_add(ir_times(tile->row_panel, t->rows), ir_and(tile->column_panel, number(task, t->rows - 1)));
-      IrExpr *band = ir_sub(tile->row, ir_times(tile->row_panel, t->rows));
-      across = ir_add(ir_plus(band, t->band), ir_and(turn, number(task, -line)));
-      depth = ir_add(along, ir_and(turn, number(task, line - 1)));
-    }
-    ir_any_expr(product_operand(task->product, operand, &task->batch, across, ir_add(task->start, depth)),
-                prefetch_loads, task->b);
-  }
-}
-
-static void accumulate_tile(Task *task, const Tile *tile, int vectors) {
-  IrBuilder *b = task->b;
-  const Tiling *t = &task->tiling;
-  IrOp op = task->product->update->store.op;
-  int64_t line = CACHE_LINE / doall_type_size(task->product->type);
-  Sums sums = {{0}};
-  for (int r = 0; r < t->rows; r++)
-    for (int v = 0; v < vectors; v++)
-      sums[r][v] = ir_cell(b, "sum", ir_splat(ir_identity(b->unit, op, task->product->type), t->lanes));
-  IrExpr *run = begin_loop(task, "run", task->length, line);
-  prefetch_rows(task, tile, run, line);
-
-  IrExpr *stop = ir_let(b, "run_end", ir_min(ir_plus(run, line), task->length));
-  accumulate_step(task, tile, sums, vectors, loop_begin_stepped(b, "along", run, stop, 1)->loop.var->ref);
-  ir_end(b);
-  ir_end(b);
-  ir_begin_if(b, ir_not(task->first_block));
-  for (int r = 0; r < t->rows; r++)
-    for (int v = 0; v < vectors; v++) ir_update(b, op, sums[r][v], sums_at(task, tile, r, v));
-  ir_end(b);
-  for (int r = 0; r < t->rows; r++)
-    for (int v = 0; v < vectors; v++) ir_store(b, sums_at(task, tile, r, v), sums[r][v]);
-}
-
-static void finish_tile(Task *task, const Tile *tile, IrExpr *columns) {
-  IrBuilder *b = task->b;
-  IrExpr *row = begin_loop(task, "row", at_most(ir_sub(task->last_row, tile->row), task->tiling.rows), 1);
-  IrBlock across = {0};
-  IrBuilder inner = ir_builder(b->unit, &across, task->product->update);
-  IrExpr *column = ir_begin_for(&inner, "column", number(task, 0), columns, LOOP_PARALLEL)->loop.var->ref;
-  product_finish(&inner, task->product, &task->batch, ir_add(tile->row, row), ir_add(tile->column, column),
-                 IR_AT(task->sums, tile->slot, row, column));
-  simplify(b->unit, &across.items[0]->loop.body);
-  if (lanes_pay(task->core, across.items[0]))
-    widen_loop(&(Vectoriser){.core = task->core}, b, across.items[0], task->tiling.lanes);
-  else
-    ir_append_all(b, across);
-  ir_end(b);
-}
-
-static void run_tile(Task *task, Tile *tile, IrExpr *panels) {
-  IrBuilder *b = task->b;
-  const Tiling *t = &task->tiling;
-  tile->column = ir_let(b, "column", ir_add(task->first_column, ir_times(tile->column_panel, t->width)));
-  IrExpr *columns = ir_let(b, "columns", at_most(ir_sub(task->last_column, tile->column), t->width));
-  // With one block of depth nothing has to be kept, so every tile uses the first slot.
-  IrExpr *slot = ir_add(ir_mul(quotient(ir_sub(tile->row, task->first_row), number(task, t->rows)), panels),
-                        tile->column_panel);
-  tile->slot =
-      ir_let(b, "slot", ir_select(ir_and(task->first_block, task->last_block), number(task, 0), slot));
-  for (int vectors = t->vectors; vectors > 1; vectors--) {
-    ir_begin_if(b, is_above(columns, (int64_t)(vectors - 1) * t->lanes));
-    accumulate_tile(task, tile, vectors);
-    ir_begin_else(b);
-  }
-  accumulate_tile(task, tile, 1);
-  for (int vectors = t->vectors; vectors > 1; vectors--) ir_end(b);
-  ir_begin_if(b, task->last_block);
-  finish_tile(task, tile, columns);
-  ir_end(b);
 }
 
 static void run_block(Task *task) {
@@ -259,16 +37,16 @@ static void run_block(Task *task) {
   Operands operands = task->product->operands;
   IrExpr *columns = ir_let(b, "columns", ir_sub(task->last_column, task->first_column));
   for (int o = 0; o < operands.count; o++)
-    if (operands.items[o].of_column) pack(task, o, task->first_column, columns, t->width);
+    if (operands.items[o].of_column) pack_operand(task, o, task->first_column, columns, t->width);
   IrExpr *panels = ir_let(b, "panels", ceiling_div_by(columns, t->width));
   IrExpr *band = loop_begin_stepped(b, "band", task->first_row, task->last_row, t->band)->loop.var->ref;
   IrExpr *rows = ir_let(b, "rows", at_most(ir_sub(task->last_row, band), t->band));
   for (int o = 0; o < operands.count; o++)
-    if (!operands.items[o].of_column) pack(task, o, band, rows, t->rows);
+    if (!operands.items[o].of_column) pack_operand(task, o, band, rows, t->rows);
   Tile tile = {.row_panel = begin_loop(task, "row_panel", ceiling_div_by(rows, t->rows), 1)};
   tile.row = ir_let(b, "row", ir_add(band, ir_times(tile.row_panel, t->rows)));
   tile.column_panel = begin_loop(task, "column_panel", panels, 1);
-  run_tile(task, &tile, panels);
+  tile_run(task, &tile, panels);
   ir_end(b);
   ir_end(b);
   ir_end(b);
