@@ -128,16 +128,34 @@ static void read_from_copy(Planner *p, IrBuilder *b, IrStmt *loop, DependReads r
   plan_charge_copy(p, window.elements);
 }
 
+static DependReads all_reads(IrStmt *loop, const IrVar *array) {
+  DependReads reads = {0};
+  Touches touches = touches_of(loop->loop.body, array);
+  EACH (touch, touches)
+    if (!touch->written)
+      PUSH(&loop_unit(loop)->arena, reads, (DependRead){.stmt = touch->stmt, .place = touch->place});
+  return reads;
+}
+
 bool remedy_copy(Planner *p, IrStmt *loop, unsigned allowed) {
   IrVars blockers = p->left;
   LIST(DependReads) stale = {0};
+  IrExpr *safe = ir_bool(p->unit, true);
   EACH (array, blockers) {
+    if (!(*array)->rank) continue;
+    IrExpr *trails = counter_trails_if(loop, *array);
+    if (trails) safe = ir_and(safe, trails);
     DependReads reads =
-        (*array)->rank ? depend_stale_reads(p->unit, p->function, loop, *array) : (DependReads){0};
+        trails ? all_reads(loop, *array) : depend_stale_reads(p->unit, p->function, loop, *array);
     if (reads.count) PUSH(&p->unit->arena, stale, reads);
   }
   if (!stale.count) return false;
   IrBuilder b = plan_replace(p->unit, loop, &loop);
+  if (!ir_is_bool(safe, true)) {
+    ir_begin_if(&b, ir_not(safe));
+    ir_append(&b, loop_clone(loop));
+    ir_begin_else(&b);
+  }
   EACH (reads, stale) read_from_copy(p, &b, loop, *reads);
   ir_append(&b, loop);
   return plan_solve(p, loop, allowed & WHOLLY);

@@ -176,7 +176,6 @@ static void find_crossings(Parting *s) {
 }
 
 static bool part_body(Parting *s, Planner *p, IrStmt *loop) {
-  part_branches(loop);
   name_running_values(loop);
   int count = loop->loop.body.count;
   if (count < 2) return false;
@@ -256,13 +255,21 @@ static bool distribute_groups(Planner *p, IrStmt *loop, unsigned allowed, bool p
 
 static const unsigned for_parts = REMEDY_SCAN | REMEDY_ELEMENTS | REMEDY_SPLIT | REMEDY_COPY | REMEDY_VERSION;
 
+static bool distribute_finely(Planner *p, IrStmt *loop, unsigned allowed) {
+  part_branches(loop);
+  return distribute_groups(p, loop, allowed, false);
+}
+
+// A filter or an arg-extreme is parallel only while the statements under its `if` stay together.
 bool remedy_distribute(Planner *p, IrStmt *loop, unsigned allowed) {
   (void)allowed;
-  return distribute_groups(p, loop, for_parts, false);
+  return plan_attempt(p, loop, distribute_finely, for_parts) ||
+         (ir_contains(loop->loop.body, IR_KIND(STMT_IF)) && distribute_groups(p, loop, for_parts, false));
 }
 
 bool remedy_partly(Planner *p, IrStmt *loop, unsigned allowed) {
   (void)allowed;
+  part_branches(loop);
   return distribute_groups(p, loop, for_parts | REMEDY_WAVEFRONT, true);
 }
 
@@ -299,6 +306,7 @@ static bool find_lags(const Parting *s, int64_t *lags) {
 bool remedy_align(Planner *p, IrStmt *loop, unsigned allowed) {
   Parting s;
   int64_t lags[MOST_GROUPS] = {0}, longest = 0;
+  part_branches(loop);
   if (ir_contains(loop->loop.body, IR_KIND(STMT_CHECK)) || !part_body(&s, p, loop) || s.expanded.count ||
       !find_lags(&s, lags))
     return false;

@@ -120,3 +120,45 @@ bool counter_separates(IrStmt *loop, const IrVar *array) {
     }
   return false;
 }
+
+// The one store to a vector, if all its other accesses come earlier and read the loop's own element.
+static IrStmt *store_after_reads(IrStmt *loop, const IrVar *array) {
+  Touches touches = touches_of(loop->loop.body, array);
+  IrStmt *store = NULL;
+  EACH (touch, touches) {
+    if (store && (touch->written || touch->stmt != store)) return NULL;
+    if (touch->written)
+      store = touch->stmt;
+    else if (!ir_equal(touch->place->operands[0], loop->loop.var->ref))
+      return NULL;
+  }
+  return store && store->kind == STMT_STORE && touches.count > 1 ? store : NULL;
+}
+
+static bool is_written_first(IrBlock block, const IrVar *first, const IrVar *second) {
+  Touches touches = touches_of(block, NULL);
+  EACH (touch, touches)
+    if (touch->written && (touch->place->var == first || touch->place->var == second))
+      return touch->place->var == first;
+  return false;
+}
+
+// The counter gains at most one in an iteration, so it never overtakes the loop's variable.
+IrExpr *counter_trails_if(IrStmt *loop, const IrVar *array) {
+  IrBlock body = loop->loop.body;
+  if (array->rank != 1 || used_whole(body, array) ||
+      ir_contains(body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT)))
+    return NULL;
+  IrStmt *store = store_after_reads(loop, array);
+  IrVars cells = store ? outer_cells(loop) : (IrVars){0};
+  EACH (counter, cells) {
+    IrBlock steps = writes_of(body, *counter);
+    if (!can_count(*counter) || steps.count != 1 ||
+        step_of(&(Following){.counter = *counter, .direction = 1}, steps.items[0]) != 1)
+      continue;
+    IrExpr *position = ir_cast(DOALL_I64, (*counter)->ref);
+    if (ir_equal(store->store.place->operands[0], position))
+      return ir_binary(is_written_first(body, *counter, array) ? OP_LT : OP_LE, position, loop->loop.low);
+  }
+  return NULL;
+}

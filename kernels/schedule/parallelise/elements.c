@@ -79,6 +79,24 @@ static IrExpr *element_before(const IrStmt *loop, IrExpr *place, IrExpr *index, 
   return ir_substitute(place, loop->loop.var, ir_binary(OP_SUB, index, ir_int(place->unit, distance)));
 }
 
+// An iteration that does not write its element hands on what was there.
+static IrBlock or_else_load(const IrStmt *loop, IrBlock body, IrExpr *cell, IrExpr *place) {
+  IrBlock result = {0}, writes = writes_of(body, cell->var);
+  IrBuilder b = ir_builder(cell->unit, &result, loop);
+  IrExpr *old = load_into_cell(&b, loop, place), *missed = ir_cell(&b, "missed", ir_bool(b.unit, true));
+  EACH (item, writes) {
+    IrStmt *write = *item;
+    IrBuilder both = plan_replace(b.unit, write, &write);
+    ir_append(&both, write);
+    ir_store(&both, missed, ir_bool(b.unit, false));
+  }
+  ir_append_all(&b, body);
+  ir_begin_if(&b, missed);
+  ir_store(&b, cell, old);
+  ir_end(&b);
+  return result;
+}
+
 // Each distance up to the furthest that is read has a cell, and every iteration passes their values along.
 static void hand_on(IrStmt *loop, IrExpr *place, IrBuilder *before) {
   Unit *unit = before->unit;
@@ -105,7 +123,7 @@ static void hand_on(IrStmt *loop, IrExpr *place, IrBuilder *before) {
       continue;
     }
     EACH (write, writes) store_to_both(*write, cell);
-    if (first_use(body, cell->var) != USE_OVERWRITE) return;
+    if (first_use(body, cell->var) != USE_OVERWRITE) body = or_else_load(loop, body, cell, place);
   }
   ir_append_all(before, loads);
   ir_append_all(&inside, body);

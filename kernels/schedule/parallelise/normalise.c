@@ -111,6 +111,8 @@ static void forget_writes(Normaliser *n, IrStmt *stmt) {
 static IrExpr *term_beside(IrExpr *value, IrOp op, IrExpr *cell) {
   if (op == OP_MUL && ir_is_op(value, OP_NEG) && ir_equal(value->operands[0], cell))
     return ir_number(cell->unit, cell->type, -1);
+  if (op == OP_XOR && cell->type == DOALL_BOOL && ir_equal(value, ir_not(cell)))
+    return ir_bool(cell->unit, true);
   bool subtracts = op == OP_ADD && ir_is_op(value, OP_SUB);
   if (!subtracts && !ir_is_op(value, op)) return NULL;
   int side = ir_mentions(value->operands[1], cell->var);
@@ -160,10 +162,25 @@ static bool ends_by_storing(IrBlock block, IrExpr *place) {
          ir_equal(block.items[block.count - 1]->store.place, place);
 }
 
+// Turns `let v = t; s = v` into `s = t; let v = t`.
+static void store_before_naming(const Normaliser *n, IrBlock block) {
+  if (block.count < 2 || block.items[0]->kind != STMT_LET || !is_cell_store(n, block.items[1])) return;
+  IrStmt *let = block.items[0], *store = block.items[1];
+  IrExpr *value = let->let.value;
+  if (value->kind != EXPR_LOAD || value->count || ir_has_var(n->written, value->var) ||
+      !ir_equal(store->store.value, let->let.var->ref))
+    return;
+  store->store.value = value;
+  block.items[0] = store;
+  block.items[1] = let;
+}
+
 // `if c { t = a } else { t = s }; s = t` is how a choice that may fail is lowered. The last store joins the
 // branches.
 static bool sink_store(const Normaliser *n, IrStmt *branch, IrBlock later) {
-  if (branch->kind != STMT_IF || !later.count || !is_cell_store(n, later.items[0])) return false;
+  if (branch->kind != STMT_IF) return false;
+  store_before_naming(n, later);
+  if (!later.count || !is_cell_store(n, later.items[0])) return false;
   IrStmt *store = later.items[0];
   IrExpr *chosen = store->store.value;
   if (chosen->kind != EXPR_LOAD || chosen->count || ir_has_var(n->written, chosen->var) ||
@@ -178,6 +195,15 @@ static bool sink_store(const Normaliser *n, IrStmt *branch, IrBlock later) {
     store_in_branch(n->unit, block, store, value);
   }
   return true;
+}
+
+// Each branch starts from what was known before the `if`.
+static void normalise_branches(Normaliser *n, IrStmt *stmt) {
+  IrExprs known = {0};
+  EACH (var, n->named) PUSH(&n->unit->arena, known, ir_map_get(&n->meaning, *var));
+  normalise_block(n, &stmt->branch.then);
+  for (int i = 0; i < known.count; i++) ir_map_set(&n->meaning, n->named.items[i], known.items[i]);
+  normalise_block(n, &stmt->branch.otherwise);
 }
 
 static void normalise_stmt(Normaliser *n, IrBuilder *b, IrStmt *stmt) {
@@ -198,8 +224,9 @@ static void normalise_stmt(Normaliser *n, IrBuilder *b, IrStmt *stmt) {
     select_to_branch(n->unit, stmt);
   else if (stored)
     make_update(n, stmt);
-  for (int c = 0; stmt->kind != STMT_COMBINE && ir_child(stmt, c); c++) {
-    if (c || stmt->kind != STMT_IF) forget_writes(n, stmt);
+  if (stmt->kind == STMT_IF) normalise_branches(n, stmt);
+  for (int c = 0; stmt->kind != STMT_IF && stmt->kind != STMT_COMBINE && ir_child(stmt, c); c++) {
+    forget_writes(n, stmt);
     normalise_block(n, ir_child(stmt, c));
   }
   forget_writes(n, stmt);

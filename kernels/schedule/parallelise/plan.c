@@ -138,7 +138,7 @@ static unsigned first_remedies(IrStmt *loop) {
   if (!ir_contains(body, IR_KIND(STMT_FOR))) return THOROUGH;
   return GENTLE | (ir_any_stmt(body, holds_loops, NULL) || is_time_loop(loop)
                        ? 0
-                       : REMEDY_WAVEFRONT | REMEDY_ISOLATE_WAVEFRONT);
+                       : REMEDY_COPY | REMEDY_WAVEFRONT | REMEDY_ISOLATE_WAVEFRONT);
 }
 
 static void plan_block(Planner *p, IrBlock block, const IrSourceLoop *done);

@@ -141,6 +141,9 @@ void combine_extremes(Planner *p, IrStmt *loop, IrBuilder *before, IrVars cells)
 
 // counters.c: whether a counter that only moves one way gives each iteration its own part of an array.
 bool counter_separates(IrStmt *loop, const IrVar *array);
+// For a filter that packs an array into itself, the test that no element is overwritten before it is read;
+// otherwise NULL.
+IrExpr *counter_trails_if(IrStmt *loop, const IrVar *array);
 
 Remedy remedy_elements;                                                          // elements.c
 Remedy remedy_rename, remedy_copy;                                               // arrays.c
