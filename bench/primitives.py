@@ -87,7 +87,7 @@ VECTORS = {
     "sort": Primitive("ordered", np.sort, None),
     "argsort": Primitive("order", lambda x: np.argsort(x, kind="stable"), None),
 }
-# NumPy's f32 sums in order are too inexact at these lengths to check against, so these are f64.
+# The large cases of these are f64, since NumPy's f32 sums in order are too inexact to check against.
 PREFIX = Primitive("prefix", np.cumsum, numba_peers.prefix, rounds=True)
 MATRICES = {
     "row sums": Primitive("row_sums", lambda a: a.sum(axis=1), numba_peers.row_sums, rounds=True),

@@ -51,10 +51,12 @@ def table(suite: Suite, rows: list[Row]) -> list[str]:
         cells += [f"{row.data_bytes / 1e6:.0f}", f"{row.peak_bytes / 1e6:.0f}"]
         lines.append("| " + " | ".join(cells) + " |")
     lines.append("")
-    for peer in peers:
-        ratios = [row.speedup(peer) for row in rows if peer in row.seconds]
+    rivals = tuple(peer for peer in peers if peer in suite.rivals)
+    for group in [*((peer,) for peer in peers), *([rivals] if len(rivals) > 1 else [])]:
+        ratios = [row.speedup(*group) for row in rows if row.seconds.keys() & group]
+        name = group[0] if len(group) == 1 else "the faster of them"
         mean = statistics.geometric_mean(ratios)
-        lines.append(f"- Against {peer}: geometric mean {mean:.2f}, worst {min(ratios):.2f}.")
+        lines.append(f"- Against {name}: geometric mean {mean:.2f}, worst {min(ratios):.2f}.")
     return lines
 
 
