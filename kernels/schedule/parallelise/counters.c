@@ -9,6 +9,7 @@
 enum { LARGEST_STEP = 1 << 7, LARGEST_OFFSET = 1 << 20 };
 
 typedef struct {
+  const IrStmt *loop;
   IrVar *counter, *stand_in;
   IrExpr *widened; // the counter as an i64
   const IrVar *array;
@@ -28,6 +29,26 @@ static int64_t step_of(const Following *f, const IrStmt *stmt) {
                  step <= LARGEST_STEP
              ? step * f->direction
              : 0;
+}
+
+// For steps that grow with the loop's variable, as in `k += i`, the one that follows `skipped` others;
+// otherwise 0.
+static int64_t growing_step_of(const Following *f, const IrStmt *stmt, int skipped) {
+  if (stmt->kind != STMT_UPDATE || stmt->store.place->var != f->counter || stmt->store.op != OP_ADD ||
+      f->counter->type != DOALL_I64 || f->direction < 0)
+    return 0;
+  int64_t factor, base, low;
+  IrExpr *rest, *step = write_out_lets(f->loop->loop.body, stmt->store.value);
+  if (!step || !linear_split(step, f->loop->loop.var, &factor, &rest) || !ir_as_int(rest, &base) ||
+      !ir_as_int(f->loop->loop.low, &low))
+    return 0;
+  bool small = factor > 0 && factor <= LARGEST_STEP && base >= -LARGEST_STEP && base <= LARGEST_STEP &&
+               low >= 0 && low <= LARGEST_STEP;
+  return small && factor * low + base >= 0 ? factor * (low + skipped) + base : 0;
+}
+
+static int64_t least_step_of(const Following *f, const IrStmt *stmt, int skipped) {
+  return step_of(f, stmt) + growing_step_of(f, stmt, skipped);
 }
 
 static IrExpr *stand_in_for_counter(IrExpr *expr, void *context) {
@@ -64,35 +85,35 @@ static void follow_slot(IrExpr **slot, bool written, void *context) {
   f->failed |= ir_any_expr(*slot, follow_access, f);
 }
 
-// An i32 could wrap round to where it has been, unless each step comes with an access, which would fail
-// first.
+// An i32, or a counter whose steps grow, could wrap round to where it has been, unless each step comes with
+// an access, which would fail first.
 static bool may_wrap(const Following *f, IrBlock block, bool jumps) {
   bool steps = false, accesses = false;
   EACH (stmt, block) {
-    steps |= step_of(f, *stmt) != 0;
+    steps |= (f->counter->type != DOALL_I64 && step_of(f, *stmt)) || growing_step_of(f, *stmt, 1);
     accesses |= !ir_child(*stmt, 0) && touches_of(ir_only(stmt), f->array).count;
   }
-  return f->counter->type != DOALL_I64 && steps && (jumps || !accesses);
+  return steps && (jumps || !accesses);
 }
 
 static void follow_block(Following *f, IrBlock block, int64_t before, int64_t after) {
   bool jumps = ir_escapes(block);
   f->failed |= may_wrap(f, block, jumps);
-  EACH (stmt, block) after += jumps ? 0 : step_of(f, *stmt);
+  EACH (stmt, block) after += jumps ? 0 : least_step_of(f, *stmt, 0);
   EACH (stmt, block) {
-    after -= jumps ? 0 : step_of(f, *stmt);
+    after -= jumps ? 0 : least_step_of(f, *stmt, 0);
     f->before = before;
     f->after = after;
     ir_visit_slots(*stmt, follow_slot, f);
     for (int c = 0; ir_child(*stmt, c); c++) follow_block(f, *ir_child(*stmt, c), before, after);
-    before += step_of(f, *stmt);
+    before += least_step_of(f, *stmt, 1); // The first iteration has no earlier one to keep clear of.
   }
 }
 
 static bool moves_one_way(const Following *f, IrBlock body) {
   IrBlock writes = writes_of(body, f->counter);
   EACH (write, writes)
-    if (step_of(f, *write) <= 0) return false;
+    if (least_step_of(f, *write, 1) <= 0) return false;
   return true;
 }
 
@@ -106,7 +127,8 @@ bool counter_separates(IrStmt *loop, const IrVar *array) {
   if (used_whole(body, array)) return false;
   EACH (counter, region.written)
     for (int way = 0; way < 2 * array->rank && can_count(*counter); way++) {
-      Following f = {.counter = *counter,
+      Following f = {.loop = loop,
+                     .counter = *counter,
                      .stand_in = ir_new_value(loop_unit(loop), "counter", DOALL_I64, 1),
                      .widened = ir_cast(DOALL_I64, (*counter)->ref),
                      .array = array,

@@ -63,9 +63,19 @@ static IrExpr *sum_of_increments(const IrStmt *loop, IrExpr *increment, IrExpr *
   return ir_binary(OP_ADD, sum, ir_binary(OP_MUL, ir_cast(type, pairs), ir_binary(OP_SUB, second, first)));
 }
 
+// A quadratic subscript would hide from isl that the iterations store to different elements.
+static bool is_better_as_counter(IrStmt *loop, const IrVar *cell, IrExpr *increment) {
+  Touches touches = ir_mentions(increment, loop->loop.var) ? touches_of(loop->loop.body, NULL) : (Touches){0};
+  EACH (touch, touches)
+    if (touch->written && touch->stmt->kind == STMT_STORE && touch->place->count &&
+        ir_mentions(touch->place, cell) && counter_separates(loop, touch->place->var))
+      return true;
+  return false;
+}
+
 static IrStmt *close_induction(Planner *p, IrStmt *loop, IrVar *cell) {
   IrExpr *increment = is_read(loop->loop.body, cell) ? increment_of(loop, cell) : NULL;
-  if (!increment) return NULL;
+  if (!increment || is_better_as_counter(loop, cell, increment)) return NULL;
   IrBlock before = {0}, after = {0};
   IrBuilder b = ir_builder(p->unit, &before, loop);
   IrExpr *start = ir_let(&b, cell->name, cell->ref);
