@@ -24,6 +24,17 @@ static bool has_own_length(IrStmt *stmt, void *region) {
           !region_invariant(region, linear_tidy(ir_sub(stmt->loop.high, stmt->loop.low))));
 }
 
+// Short, even work gets one task for each worker, which tends to find last time's data still in its cache.
+// Other work gets many, so that no worker is left waiting.
+static IrExpr *tasks_wanted(const Mapper *m, IrBuilder *b, IrStmt *loop, IrBlock body) {
+  const double short_work = 1e8;
+  Region region = region_of(loop);
+  if (ir_any_stmt(body, has_own_length, &region)) return ir_times(map_pieces(m), UNEVEN_FACTOR);
+  if (ir_contains(body, IR_KIND(STMT_IF) | IR_KIND(STMT_SCOPE))) return map_pieces(m);
+  IrExpr *is_short = ir_less(work_of_loop(loop), ir_float(m->unit, DOALL_F64, short_work));
+  return ir_let(b, "wanted", ir_select(is_short, workers(m->unit), map_pieces(m)));
+}
+
 // Stores should bypass the cache when the nest writes more than would stay in it.
 static IrExpr *streams(const Mapper *m, IrBuilder *b) {
   IrExpr *bytes = m->stored;
@@ -45,9 +56,8 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Unit *unit = m->unit;
   const Core *core = &m->target->device;
   Nest nest = cut_loops(loop);
-  Region region = region_of(loop);
-  IrExpr *wanted =
-      ir_times(map_pieces(m), ir_any_stmt(nest.body, has_own_length, &region) ? UNEVEN_FACTOR : 1);
+
+  IrExpr *wanted = tasks_wanted(m, b, loop, nest.body);
   IrExpr *sides[BOX_DEPTH] = {0}, *counts[BOX_DEPTH] = {0}, *tasks = ir_int(unit, 1);
   Sharing sharing = sharing_of(loop);
   for (int d = 0; d < nest.depth; d++) {
