@@ -115,6 +115,11 @@ static bool goes_lane_by_lane(const IrExpr *expr) {
   return doall_type_is_integer(expr->type);
 }
 
+static bool is_irregular(IrExpr *expr, void *context) {
+  (void)context;
+  return expr->kind == EXPR_LOAD || goes_lane_by_lane(expr);
+}
+
 static void cost_expr(Costing *c, IrExpr *expr, bool written) {
   bool varies = c->lanes && lanes_vary(c->lanes, expr);
   Access access = varies && expr->kind == EXPR_LOAD ? lanes_access(c->lanes, expr) : ACCESS_UNIFORM;
@@ -127,8 +132,7 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
     c->cost += !by_lane ? 1 : (written ? 3 + 3 * c->updates + 8 * c->masked : 1.5) * c->lanes->count;
     // Subscripts that step evenly cost nothing, one lane at a time or all together.
     for (int d = 0; d < expr->count; d++)
-      if (ir_loads(expr->operands[d]) || expr_size(expr->operands[d]) > 7)
-        cost_expr(c, expr->operands[d], false);
+      if (ir_any_expr(expr->operands[d], is_irregular, NULL)) cost_expr(c, expr->operands[d], false);
     return;
   }
   for (int i = 0; i < expr->count; i++) cost_expr(c, expr->operands[i], false);
