@@ -21,6 +21,7 @@ DOALL = "Doall"
 TYPES: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
 
 Inputs = dict[str, Any]
+Results = dict[str, Any]
 # A peer takes the inputs, and returns the seconds for one call and the call's result.
 Peer = Callable[[Inputs], tuple[float, Any]]
 
