@@ -2,10 +2,12 @@
 #ifndef DOALL_TARGET_H
 #define DOALL_TARGET_H
 
-#include <stdbool.h>
+#include "kernels/tuning.h"
+
 #include <stdint.h>
 
-typedef enum { MAPPING_CPU, MAPPING_GPU } Mapping;
+// Instructions of NVIDIA's that OpenCL C has no words for.
+typedef enum { NVIDIA_ATOMICS = 1, NVIDIA_SHUFFLES = 2, NVIDIA_MMA = 4, NVIDIA_WIDE_MMA = 8 } NvidiaPath;
 
 // One core of a CPU.
 typedef struct {
@@ -24,6 +26,12 @@ typedef struct {
   int64_t local_bytes;
   Core device; // for kernels of the CPU mapping
   Core host;
+  Tuning tuning;
+  unsigned nvidia; // a union of NvidiaPath bits
 } Target;
+
+static inline int target_setting(const Target *target, Setting setting) {
+  return tuning_get(&target->tuning, setting);
+}
 
 #endif

@@ -46,6 +46,13 @@ static Core describe_core(int vector_bytes, int registers_together) {
   return core;
 }
 
+static Tuning tuning_from_environment(void) {
+  Tuning tuning = {0};
+  const char *setting = getenv("DOALL_TUNING");
+  if (setting) tuning_parse(&tuning, setting);
+  return tuning;
+}
+
 Target machine_target(const doall_device *device, doall_mapping mapping) {
   bool on_gpu = device->kind == DOALL_DEVICE_GPU;
   bool for_gpu = mapping == DOALL_MAPPING_DEFAULT ? on_gpu : mapping == DOALL_MAPPING_GPU;
@@ -60,6 +67,7 @@ Target machine_target(const doall_device *device, doall_mapping mapping) {
       .device = describe_core(device_vector_bytes, 2),
       // GCC keeps a vector that is wider than a register in memory.
       .host = describe_core(host_vector_bytes(), 1),
+      .tuning = tuning_from_environment(),
   };
 }
 
