@@ -150,6 +150,8 @@ void kernel_launch(Writer *w, const IrStmt *launch) {
   }
   write_kernel_body(&inner, launch->launch.body);
   int number = intern_kernel(&inner, launch, text_of(signature.parameters));
+  PUSH(&w->unit->arena, w->emitter->launches,
+       (EmittedLaunch){launch, w->emitter->kernels.items[number].name});
   writer_line(w, "doall_launch(run, %d /* %s */, %s, %d, %d,", number, w->emitter->kernels.items[number].name,
               expr_text(w, launch->launch.groups), launch->launch.group_size, signature.count);
   writer_line(w, "    %s);",

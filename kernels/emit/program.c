@@ -130,5 +130,5 @@ Emitted emit_program(Unit *unit, IrFunction *entry, const Target *target) {
   EACH (function, functions) kernel_survey(&emitter, (*function)->body);
   function_write_all(&emitter);
   const char *kernels = write_kernels(&emitter);
-  return (Emitted){write_host(&emitter, kernels), kernels};
+  return (Emitted){.host = write_host(&emitter, kernels), .kernels = kernels, .launches = emitter.launches};
 }

@@ -38,6 +38,7 @@ typedef struct {
   Strings globals; // the names of functions
   LIST(doall_site) sites;
   LIST(Kernel) kernels;
+  EmittedLaunches launches;
   LIST(Callee) callees;
   IrVars spaced; // the strided parameters whose last stride is not always 1
   bool kernels_can_fail;
