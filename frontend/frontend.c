@@ -13,18 +13,35 @@
 
 enum { MAX_SOURCE_BYTES = 1 << 26, MAX_IMPORT_DEPTH = 1000, READ_BYTES = 1 << 16 };
 
-// Two paths name one file when they lead to the same inode.
+// Two paths name one file when they lead to the same inode. A text that was never saved has only its path.
 typedef struct {
+  const char *path;
+  bool exists;
   dev_t device;
   ino_t inode;
+} Identity;
+
+typedef struct {
+  Identity identity;
   AstFile *file;
 } Known;
 
 typedef struct {
   Unit *unit;
+  const LoadRequest *request;
   LIST(Known) known;
   AstFiles files;
 } Loader;
+
+static Identity identify(const char *path) {
+  struct stat status;
+  if (stat(path, &status)) return (Identity){.path = path};
+  return (Identity){path, true, status.st_dev, status.st_ino};
+}
+
+static bool same_file(Identity a, Identity b) {
+  return a.exists && b.exists ? a.device == b.device && a.inode == b.inode : !strcmp(a.path, b.path);
+}
 
 // Reads to the end, since a pipe has no size. It returns 0, or the errno of the failure.
 static int read_all(Arena *arena, int descriptor, Source *source) {
@@ -58,16 +75,26 @@ static bool read_source(Unit *unit, Source *source, Span from) {
   return false;
 }
 
-// Drops a byte-order mark, and refuses a file that is not UTF-8 text at all.
+// Drops a byte-order mark, and refuses a file whose encoding or line ends would be misread.
 static bool accept_encoding(Unit *unit, Source *source) {
   if (!strncmp(source->text, "\xef\xbb\xbf", 3)) {
     source->text += 3;
     source->length -= 3;
   }
-  if (!memchr(source->text, 0, (size_t)source->length)) return true;
-  report_error(unit, (Span){source, 0, 0}, "this file is not UTF-8 text");
-  report_help(unit, "if it is a Doall program, save it as UTF-8 and not as UTF-16");
-  return false;
+  if (memchr(source->text, 0, (size_t)source->length)) {
+    report_error(unit, (Span){source, 0, 0}, "this file is not UTF-8 text");
+    report_help(unit, "if it is a Doall program, save it as UTF-8 and not as UTF-16");
+    return false;
+  }
+  // An editor shows what follows such a character as a new line, while a comment would swallow it.
+  for (const char *at = source->text; (at = strchr(at, '\r')); at++) {
+    if (!at[1] || at[1] == '\n' || at[1] == '\r') continue;
+    int offset = (int)(at - source->text);
+    report_error(unit, (Span){source, offset, offset + 1}, "this line ends in a carriage return alone");
+    report_help(unit, "save the file with LF or CRLF line ends");
+    return false;
+  }
+  return true;
 }
 
 static const char *import_path(Unit *unit, const char *importer, const char *path) {
@@ -79,11 +106,9 @@ static const char *import_path(Unit *unit, const char *importer, const char *pat
 static AstFile *load_import(Loader *loader, const AstFile *importer, AstName path, int depth);
 
 static AstFile *load_source(Loader *loader, Source *source, int depth) {
-  if (!accept_encoding(loader->unit, source)) return NULL;
   Arena *arena = &loader->unit->arena;
   AstFile *file = syntax_parse(loader->unit, source);
-  struct stat status;
-  if (!stat(source->path, &status)) PUSH(arena, loader->known, (Known){status.st_dev, status.st_ino, file});
+  PUSH(arena, loader->known, (Known){identify(source->path), file});
   EACH (definition, file->definitions) {
     AstFile *imported =
         definition->kind == AST_IMPORT ? load_import(loader, file, definition->name, depth + 1) : NULL;
@@ -97,23 +122,23 @@ static AstFile *load_import(Loader *loader, const AstFile *importer, AstName pat
   Unit *unit = loader->unit;
   Source *source = NEW(&unit->arena, Source);
   source->path = import_path(unit, importer->source->path, path.text);
-  struct stat status;
-  if (!stat(source->path, &status))
-    EACH (known, loader->known)
-      if (known->device == status.st_dev && known->inode == status.st_ino) return known->file;
+  Identity identity = identify(source->path);
+  EACH (known, loader->known)
+    if (same_file(known->identity, identity)) return known->file;
   if (depth > MAX_IMPORT_DEPTH) {
     report_error(unit, path.span, "imports are nested more than %d deep, which is a limit of the compiler",
                  MAX_IMPORT_DEPTH);
     report_help(unit, "import the later files directly from the first");
     return NULL;
   }
-  return read_source(unit, source, path.span) ? load_source(loader, source, depth) : NULL;
+  for (int i = 0; i < loader->request->unsaved_count; i++)
+    if (same_file(identify(loader->request->unsaved[i].path), identity))
+      *source = loader->request->unsaved[i];
+  if (!source->text && !read_source(unit, source, path.span)) return NULL;
+  return accept_encoding(unit, source) ? load_source(loader, source, depth) : NULL;
 }
 
-LoadStatus frontend_load(Unit *unit, const LoadRequest *request, IrProgram *program) {
-  *program = (IrProgram){0};
-  int errors = unit->error_count;
-  Source *source = NEW(&unit->arena, Source);
+LoadStatus frontend_read(Unit *unit, const LoadRequest *request, Source *source, bool *marked) {
   source->path = arena_format(&unit->arena, "%s", request->path);
   if (request->text) {
     source->text = arena_format(&unit->arena, "%s", request->text);
@@ -121,12 +146,37 @@ LoadStatus frontend_load(Unit *unit, const LoadRequest *request, IrProgram *prog
   } else if (!read_source(unit, source, (Span){0})) {
     return LOAD_BAD_REQUEST;
   }
-  Loader loader = {.unit = unit};
+  const char *start = source->text;
+  bool accepted = accept_encoding(unit, source);
+  if (marked) *marked = source->text > start;
+  return accepted ? LOAD_OK : LOAD_REJECTED;
+}
+
+// A tree with statements missing would give messages about names that are really there, so they are dropped.
+static void index_broken_files(Unit *unit, AstFiles files, const LoadRequest *request) {
+  Unit before = *unit;
+  unit->messages = (Text){0};
+  types_check(unit, files, request, &(Program){0});
+  unit->messages = before.messages;
+  unit->diagnostics.count = before.diagnostics.count;
+  unit->error_count = before.error_count;
+}
+
+LoadStatus frontend_load(Unit *unit, const LoadRequest *request, IrProgram *program) {
+  *program = (IrProgram){0};
+  int errors = unit->error_count;
+  Source *source = NEW(&unit->arena, Source);
+  LoadStatus status = frontend_read(unit, request, source, NULL);
+  if (status != LOAD_OK) return status;
+  Loader loader = {.unit = unit, .request = request};
   load_source(&loader, source, 0);
-  // A tree with statements missing would give messages about names that are really there.
-  if (unit->error_count > errors) return LOAD_REJECTED;
+  if (request->index) request->index->files = loader.files;
+  if (unit->error_count > errors) {
+    if (request->index) index_broken_files(unit, loader.files, request);
+    return LOAD_REJECTED;
+  }
   Program typed = {0};
-  LoadStatus status = types_check(unit, loader.files, request->defines, request->define_count, &typed);
+  status = types_check(unit, loader.files, request, &typed);
   if (status != LOAD_OK) return status;
   return lower_program(unit, &typed, program) ? LOAD_OK : LOAD_REJECTED;
 }

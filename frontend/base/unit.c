@@ -32,7 +32,9 @@ static int decode(const char *text, int available, unsigned *code) {
     if (!continues_character(text[i])) return 0;
     *code = *code << 6 | ((unsigned char)text[i] & 0x3fU);
   }
-  return length;
+  static const unsigned least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+  bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+  return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
 // The columns that a terminal gives to a character. wcwidth would depend on the locale.
@@ -61,10 +63,23 @@ static int show_text(Unit *unit, Text *out, const Source *source, int start, int
     width += length ? character_width(code) : 1;
     if (out && printable) text_append(&unit->arena, out, "%.*s", length, source->text + at);
     if (out && !printable)
-      text_append(&unit->arena, out, "%-*s", character_width(code), code == '\t' ? "" : "?");
+      text_append(&unit->arena, out, "%-*s", length ? character_width(code) : 1, code == '\t' ? "" : "?");
     at += length ? length : 1;
   }
   return width;
+}
+
+int span_width(Span span) { return show_text(NULL, NULL, span.source, span.start, span.end); }
+
+const char *text_printable(Unit *unit, const char *text) {
+  Source source = {.text = text, .length = (int)strlen(text)};
+  Text shown = {0};
+  show_text(unit, &shown, &source, 0, source.length);
+  return shown.text ? shown.text : "";
+}
+
+Span span_whole_line(Span span) {
+  return (Span){span.source, line_start(span.source, span.start), line_end(span.source, span.start)};
 }
 
 int span_line(Span span) {
@@ -193,14 +208,21 @@ static void start_message(Unit *unit, const Mark *marks, int count, const char *
   }
   if (count && marks[0].span.source)
     text_append(arena, &unit->messages, "%s: ", span_position(unit, marks[0].span));
-  text_append(arena, &unit->messages, "error: %s\n%s", arena_format_list(arena, format, arguments),
+  Diagnostic diagnostic = {0};
+  text_append(arena, &diagnostic.text, "%s", arena_format_list(arena, format, arguments));
+  for (int i = 0; i < count; i++) PUSH(arena, diagnostic.marks, marks[i]);
+  PUSH(arena, unit->diagnostics, diagnostic);
+  text_append(arena, &unit->messages, "error: %s\n%s", diagnostic.text.text,
               span_excerpt(unit, marks, count));
 }
 
 static void add_line(Unit *unit, const char *kind, const char *format, va_list arguments) {
   if (unit->error_count > MAX_ERRORS) return;
-  text_append(&unit->arena, &unit->messages, "%s: %s\n", kind,
-              arena_format_list(&unit->arena, format, arguments));
+  const char *words = arena_format_list(&unit->arena, format, arguments);
+  text_append(&unit->arena, &unit->messages, "%s: %s\n", kind, words);
+  if (unit->diagnostics.count)
+    text_append(&unit->arena, &unit->diagnostics.items[unit->diagnostics.count - 1].text, "\n%s: %s", kind,
+                words);
 }
 
 void report_marked(Unit *unit, const Mark *marks, int count, const char *format, ...) {

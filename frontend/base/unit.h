@@ -18,24 +18,44 @@ typedef struct {
   int start, end;
 } Span;
 
-typedef struct {
-  Arena arena;
-  Text messages;
-  int error_count;
-  int variable_count; // numbers the IR's variables
-  int budgets_spent;  // how many questions isl has given up on
-  bool strict_fp;
-} Unit;
-
 // A stretch of source to underline, with words beside it or NULL.
 typedef struct {
   Span span;
   const char *label;
 } Mark;
 
+// One message, for an editor: its words and its notes, without the position and the excerpt.
+typedef struct {
+  LIST(Mark) marks;
+  Text text;
+} Diagnostic;
+
+typedef struct {
+  Arena arena;
+  Text messages;
+  LIST(Diagnostic) diagnostics;
+  int error_count;
+  int variable_count; // numbers the IR's variables
+  int budgets_spent;  // how many questions isl has given up on
+  bool strict_fp;
+} Unit;
+
+static inline bool same_span(Span a, Span b) {
+  return a.source == b.source && a.start == b.start && a.end == b.end;
+}
+static inline bool span_contains(Span outer, Span inner) {
+  return outer.source == inner.source && outer.start <= inner.start && inner.end <= outer.end;
+}
+
 int span_line(Span span); // from 1, or 0 for nowhere
 const char *span_text(Unit *unit, Span span);
 const char *span_position(Unit *unit, Span span); // FILE:LINE:COL
+// The whole line in which a span starts, without its line end.
+Span span_whole_line(Span span);
+// The columns that a terminal gives to a span within one line.
+int span_width(Span span);
+// Valid UTF-8 on one line: tabs become spaces, and control characters and broken UTF-8 question marks.
+const char *text_printable(Unit *unit, const char *text);
 // The numbered source lines of the marks: the first is underlined ^~~~ and the others ~~~~.
 const char *span_excerpt(Unit *unit, const Mark *marks, int count);
 

@@ -46,8 +46,6 @@ static const char *describe_access(const Refutation *r, int side) {
   return text.text;
 }
 
-static bool same_span(Span a, Span b) { return a.source == b.source && a.start == b.start && a.end == b.end; }
-
 static void add_mark(Refutation *r, Span span, const char *label) {
   EACH (mark, r->marks) {
     if (!same_span(mark->span, span)) continue;

@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-static bool is_keyword(int kind) { return kind >= TOKEN_IMPORT && kind <= TOKEN_FALSE; }
-static bool starts_definition(int kind) { return kind >= TOKEN_IMPORT && kind <= TOKEN_FN; }
+bool syntax_is_keyword(int kind) { return kind >= TOKEN_IMPORT && kind <= TOKEN_FALSE; }
+bool syntax_starts_definition(int kind) { return kind >= TOKEN_IMPORT && kind <= TOKEN_FN; }
 static bool is_jump(int kind) { return kind >= TOKEN_RETURN && kind <= TOKEN_CONTINUE; }
 
-static bool starts_statement(int kind) {
+bool syntax_starts_statement(int kind) {
   return kind == TOKEN_NAME || kind == TOKEN_FOR || (kind >= TOKEN_LET && kind <= TOKEN_CONTINUE);
 }
 
@@ -18,7 +18,7 @@ static bool is_comparison(int kind) {
   return kind == '<' || kind == '>' || (kind >= TOKEN_EQUAL && kind <= TOKEN_AT_LEAST);
 }
 
-static bool ends_operand(int kind) {
+bool syntax_ends_operand(int kind) {
   return (kind >= TOKEN_NAME && kind <= TOKEN_STRING) || kind == TOKEN_TRUE || kind == TOKEN_FALSE ||
          kind == TOKEN_FOREIGN || kind == TOKEN_COMMENT || kind == ')' || kind == ']' || kind == '}' ||
          kind == ';';
@@ -130,7 +130,7 @@ static const char *remedy_for(const Parser *parser, const Token *token) {
            "`-> (a: f64, b: f64)`";
   if (start->kind == TOKEN_LET && !find_kind(start, token, '='))
     return "a `let` needs a value; `var x: f64` starts at zero";
-  if (!parser->open_blocks && starts_statement(token->kind))
+  if (!parser->open_blocks && syntax_starts_statement(token->kind))
     return "statements go inside a function, such as `fn main() { ... }`";
   return NULL;
 }
@@ -153,7 +153,7 @@ static bool ends_function(const Token *token) {
 static bool chains_comparison(const Parser *parser, const Token *token) {
   if (!is_comparison(token->kind)) return false;
   for (const Token *earlier = clause_start(parser, token); earlier < token; earlier++)
-    if (is_comparison(earlier->kind)) return ends_operand(token[-1].kind);
+    if (is_comparison(earlier->kind)) return syntax_ends_operand(token[-1].kind);
   return false;
 }
 
@@ -170,11 +170,11 @@ static bool report_known(Parser *parser, const Token *token, const char *expecte
   } else if (chains_comparison(parser, token)) {
     report_error(unit, token->span, "comparisons do not chain");
     report_help(unit, "write `a < b && b < c`");
-  } else if (is_keyword(token->kind) && !ends_function(token) &&
+  } else if (syntax_is_keyword(token->kind) && !ends_function(token) &&
              (strstr(expected, "a name") || token[1].kind == '=' || token[1].kind == ',')) {
     report_error(unit, token->span, "`%s` is a reserved word", span_text(unit, token->span));
     report_help(unit, "choose another name");
-  } else if (starts_definition(token->kind) && wants_statement && !ends_function(token)) {
+  } else if (syntax_starts_definition(token->kind) && wants_statement && !ends_function(token)) {
     report_error(unit, token->span, "`%s` belongs at the top level of a file", span_text(unit, token->span));
     report_help(unit, "move it out of the function; inside one, `let` names a value");
   } else {
@@ -205,16 +205,16 @@ static void report_unexpected(Parser *parser, const Token *token, const char *ex
 // when the line before it stopped short, since any statement can then start with it.
 static bool resumes_block(const Token *token, const Token *mistake) {
   if (token->kind == '}' || token->kind == TOKEN_COMMENT) return true;
-  if (!token->starts_line || !starts_statement(token->kind)) return false;
+  if (!token->starts_line || !syntax_starts_statement(token->kind)) return false;
   if (token == mistake) return token->kind != TOKEN_NAME && token->kind != TOKEN_FOR;
-  return ends_operand(token[-1].kind);
+  return syntax_ends_operand(token[-1].kind);
 }
 
 // Skips to the next statement of the block that holds the mistake, or to the next definition.
 static void skip_mistake(Parser *parser, const Token *mistake) {
   const Token *token = mistake;
   for (int depth = 0; !ends_function(token); token++) {
-    bool next_definition = token > mistake && token->starts_line && starts_definition(token->kind);
+    bool next_definition = token > mistake && token->starts_line && syntax_starts_definition(token->kind);
     if (depth <= 0 && (parser->open_blocks ? resumes_block(token, mistake) : next_definition)) break;
     depth += (token->kind == '{') - (token->kind == '}');
   }

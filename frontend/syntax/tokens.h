@@ -28,6 +28,12 @@ typedef struct {
 
 void syntax_scan(Parser *parser);
 
+// Families of tokens.
+bool syntax_is_keyword(int kind);
+bool syntax_starts_definition(int kind);
+bool syntax_starts_statement(int kind);
+bool syntax_ends_operand(int kind);
+
 // Reports that the last token given to the grammar is out of place, and skips to where parsing can go on.
 void syntax_unexpected(Parser *parser, const char *const *expected, int count);
 const Token *syntax_next_token(Parser *parser);

@@ -73,14 +73,13 @@ static void list_functions(Checker *c, const AstFile *home, Program *program) {
   }
 }
 
-LoadStatus types_check(Unit *unit, AstFiles files, const char *const *defines, int define_count,
-                       Program *program) {
-  Checker checker = {.unit = unit, .arena = &unit->arena}, *c = &checker;
+LoadStatus types_check(Unit *unit, AstFiles files, const LoadRequest *request, Program *program) {
+  Checker checker = {.unit = unit, .arena = &unit->arena, .index = request->index}, *c = &checker;
   int errors = unit->error_count;
   EACH (file, files)
     EACH (definition, (*file)->definitions)
       if (definition->kind != AST_IMPORT) add_global(c, *file, definition);
-  read_defines(c, defines, define_count);
+  read_defines(c, request->defines, request->define_count);
   if (c->bad_define) return LOAD_BAD_REQUEST;
   EACH (global, c->globals) check_global(c, *global);
   check_call_graph(c);

@@ -6,8 +6,7 @@
 #include "frontend/syntax/ast.h"
 #include "frontend/types/typed.h"
 
-// Each file comes after those that it imports, so the user's own is last. `defines` are NAME=VALUE.
-LoadStatus types_check(Unit *unit, AstFiles files, const char *const *defines, int define_count,
-                       Program *program);
+// Each file comes after those that it imports, so the user's own is last.
+LoadStatus types_check(Unit *unit, AstFiles files, const LoadRequest *request, Program *program);
 
 #endif

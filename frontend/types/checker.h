@@ -3,7 +3,7 @@
 #ifndef DOALL_CHECKER_H
 #define DOALL_CHECKER_H
 
-#include "frontend/syntax/ast.h"
+#include "frontend/frontend.h"
 #include "frontend/types/typed.h"
 
 // The compiler is recursive, and these keep it well inside an ordinary stack.
@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
   Unit *unit;
   Arena *arena;
+  SourceIndex *index; // NULL unless a tool asked for one
   LIST(Global *) globals;
   LIST(SilentCall) silent_calls;
   Context at;
@@ -104,6 +105,9 @@ Term *float_term(Checker *c, const char *text, Span span);
 Term *variable_term(Checker *c, Variable *variable, Span span);
 const char *type_text(Checker *c, Type type); // with its article, as in "an f64 array of rank 2"
 const char *plural(int count);
+// These add to the index, if there is one.
+Term *mention_term(Checker *c, Span span, Term *term);
+void mention_variable(Checker *c, Span span, const Variable *variable);
 
 // conversions.c
 bool widens(doall_type from, doall_type to);

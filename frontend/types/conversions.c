@@ -79,8 +79,7 @@ static Term *settle_first(Checker *c, Term *term, doall_type context) {
   return settled;
 }
 
-Term *settle(Checker *c, Term *term, doall_type context) {
-  if (!term->untyped) return term;
+static Term *settle_untyped(Checker *c, Term *term, doall_type context) {
   if (context == DOALL_BOOL) {
     error_at(c, term->span, "expected a bool, but this is a number");
     return with_help(c, "write `true` or `false`, or turn a bool into a number with a cast such as `i64(b)`");
@@ -107,6 +106,10 @@ Term *settle(Checker *c, Term *term, doall_type context) {
   if (term->kind == TERM_OPERATION || term->kind == TERM_CHOICE || term->kind == TERM_LIST)
     return settle_operands(c, term, context);
   return settle_first(c, term, context);
+}
+
+Term *settle(Checker *c, Term *term, doall_type context) {
+  return term->untyped ? mention_term(c, term->span, settle_untyped(c, term, context)) : term;
 }
 
 Term *settle_alone(Checker *c, Term *term) { return settle(c, term, term->type.element); }

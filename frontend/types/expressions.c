@@ -275,7 +275,7 @@ Term *check_values(Checker *c, const AstExpr *expr) {
   if (!enter_nesting(c, expr->span)) return error_term(c);
   Term *term = check_node(c, expr);
   c->nesting--;
-  return is_error(term) ? error_term(c) : term;
+  return is_error(term) ? error_term(c) : mention_term(c, expr->span, term);
 }
 
 Term *check_expr(Checker *c, const AstExpr *expr) {

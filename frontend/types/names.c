@@ -46,6 +46,7 @@ Global *find_global(const Checker *c, const char *name) {
 Variable *new_variable(Checker *c, AstName name, VariableKind kind, Type type) {
   Variable *variable = NEW(c->arena, Variable);
   *variable = (Variable){.name = name.text, .span = name.span, .kind = kind, .type = type};
+  mention_variable(c, name.span, variable);
   return variable;
 }
 

@@ -1,6 +1,8 @@
 // Constructors for terms, and the wording that messages share.
 #include "frontend/types/checker.h"
 
+#include <string.h>
+
 Term *error_term(Checker *c) { return NEW(c->arena, Term); }
 
 Term *error_at(Checker *c, Span span, const char *format, ...) {
@@ -105,3 +107,27 @@ const char *type_text(Checker *c, Type type) {
 }
 
 const char *plural(int count) { return count == 1 ? "" : "s"; }
+
+void mention_variable(Checker *c, Span span, const Variable *variable) {
+  // The checker makes some variables up, and places them at text that does not name them.
+  if (c->index && !strcmp(span_text(c->unit, span), variable->name))
+    PUSH(c->arena, c->index->mentions, (Mention){span, variable->span, type_text(c, variable->type)});
+}
+
+static const char *values_text(Checker *c, const Term *term) {
+  if (term->untyped)
+    return arena_format(c->arena, "%s, unless its context needs another type", type_text(c, term->type));
+  if (term_value_count(term) == 1) return type_text(c, term->type);
+  Text text = {0};
+  EACH (type, term->results)
+    text_append(c->arena, &text, "%s%s", text.text ? " and " : "", type_text(c, *type));
+  return text.text;
+}
+
+Term *mention_term(Checker *c, Span span, Term *term) {
+  const char *type = c->index && !is_error(term) ? values_text(c, term) : NULL;
+  if (!type) return term;
+  Span declared = term->kind == TERM_VARIABLE ? term->variable->span : (Span){0};
+  PUSH(c->arena, c->index->mentions, (Mention){span, declared, type});
+  return term;
+}

@@ -59,11 +59,4 @@ const char *explain_listing(const Explainer *explainer);
 const char *explain_verdict(const ExplainedLoop *loop);
 const char *explain_method(Method method);
 
-static inline bool same_span(Span a, Span b) {
-  return a.source == b.source && a.start == b.start && a.end == b.end;
-}
-static inline bool span_contains(Span outer, Span inner) {
-  return outer.source == inner.source && outer.start <= inner.start && inner.end <= outer.end;
-}
-
 #endif
