@@ -44,8 +44,9 @@ Block *block_borrow(void *memory, size_t bytes, bool shared) {
   Block *block = malloc(sizeof *block);
   if (!block) return NULL;
   *block = (Block){.host = memory, .capacity = block_padded(bytes), .bytes = bytes, .borrowed = true};
-  // Memory that is not whole words cannot be padded where it is, so the device gets a copy of it.
-  block->shared = shared && block->capacity == bytes && (uintptr_t)memory % 4 == 0;
+  // The last word may reach past the array, but not past its page, and an atomic update of it keeps the bytes
+  // that are not the array's. Memory that starts within a word is copied.
+  block->shared = shared && (uintptr_t)memory % 4 == 0;
   block->device_stale = true;
   return block;
 }

@@ -6,9 +6,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 // Each queued command holds memory in the driver, so a long time loop may not run ahead without limit.
 enum { QUEUE_DEPTH = 4096, STATUS_BYTES = DOALL_STATUS_WORDS * sizeof(int64_t) };
+
+// What has been queued cannot be stopped, so a call that may be stopped queues only about this much time.
+enum { STOPPING_NANOSECONDS = 200000000, FIRST_DEPTH = 8, DEPTH_GROWTH = 16 };
+
+static const int never = 0;
 
 static Call *call_of(doall_call *services) { return (Call *)services; }
 
@@ -139,13 +145,26 @@ static bool pass_arguments(Call *call, cl_kernel kernel, const doall_argument *a
   return passed;
 }
 
+// Lets a full queue drain, and chooses its next depth from the time that took.
+static bool pace(Call *call) {
+  if (!call->context->stop) return call_settle(call);
+  struct timespec before, after;
+  clock_gettime(CLOCK_MONOTONIC, &before);
+  bool settled = call_settle(call);
+  clock_gettime(CLOCK_MONOTONIC, &after);
+  int64_t waited = (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec;
+  int64_t depth = 1 + call->depth * STOPPING_NANOSECONDS / (waited + STOPPING_NANOSECONDS / DEPTH_GROWTH);
+  call->depth = depth < QUEUE_DEPTH ? depth : QUEUE_DEPTH;
+  return settled;
+}
+
 static bool launch(doall_call *services, int index, int64_t groups, int group_size,
                    const doall_argument *arguments, int count) {
   Call *call = call_of(services);
   if (call->failed) return false;
   if (groups <= 0) return true;
   Queue *queue = &call->context->queue;
-  if (queue->issued - call->checked >= QUEUE_DEPTH && !call_settle(call)) return false;
+  if ((queue->issued - call->checked >= call->depth && !pace(call)) || *services->stop) return false;
   if (!prepare_kernels(call)) return false;
   cl_kernel kernel = call->function->kernels[index];
   if (!pass_arguments(call, kernel, arguments, count) ||
@@ -233,6 +252,7 @@ void call_start(Call *call, doall_function *function, doall_error *error) {
   doall_context *context = function->context;
   *call = (Call){
       .services = {.workers = context->device.facts.compute_units,
+                   .stop = context->stop ? context->stop : &never,
                    .create = create,
                    .release = release,
                    .swap = swap,
@@ -253,6 +273,7 @@ void call_start(Call *call, doall_function *function, doall_error *error) {
       .context = context,
       .error = error,
       .checked = context->queue.issued,
+      .depth = context->stop ? FIRST_DEPTH : QUEUE_DEPTH,
   };
 }
 

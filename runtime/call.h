@@ -17,6 +17,7 @@ typedef struct {
   doall_error *error;
   bool failed;        // in a service that cannot say so
   int64_t checked;    // the last command that is known not to have failed
+  int64_t depth;      // how many commands may be queued after that one
   doall_array *owned; // a list
   struct Claims *claims;
   FILE *line; // what is being printed

@@ -20,6 +20,7 @@ doall_context *doall_context_create(const doall_context_options *options, doall_
   }
   *context =
       (doall_context){.references = 1, .device = device, .print = options->print, .user = options->user};
+  context->stop = options->stop;
   pthread_mutex_init(&context->lock, NULL);
   context->queue.device = &context->device;
   pool_start(&context->pool, &context->queue);

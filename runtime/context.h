@@ -16,6 +16,7 @@ struct doall_context {
   void *stack;   // for recursive programs; NULL until the first
   void (*print)(void *user, const char *line);
   void *user;
+  const volatile int *stop; // the application's flag, or NULL
 };
 
 static inline void context_lock(doall_context *context) { pthread_mutex_lock(&context->lock); }

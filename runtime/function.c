@@ -166,6 +166,7 @@ bool doall_function_call(doall_function *function, doall_value *arguments, doall
   if (succeeded) {
     hand_over_results(&call, results);
   } else {
+    if (*call.services.stop) doall_fail(error, DOALL_RUN_FAILED, "the call was stopped");
     // Only an interpreter that cannot allocate its own memory fails without having said why.
     error_out_of_memory(error);
     for (int index = 0; index < program->result_count; index++) results[index] = (doall_value){0};

@@ -377,6 +377,10 @@ static bool combines_in_order(IrStmt *stmt, void *context) {
   return stmt->kind == STMT_COMBINE && !stmt->combine.combiner->commutative;
 }
 
+static Flow run_iteration(Frame *frame, const IrStmt *loop) {
+  return *frame->call->stop ? flow_if(false) : run_block(frame, loop->loop.body);
+}
+
 static Flow run_for(Frame *frame, const IrStmt *stmt) {
   const unsigned idle = IR_KIND(STMT_LET) | IR_KIND(STMT_FOR) | IR_KIND(STMT_IF);
   int64_t low = evaluate(frame, stmt->loop.low).i64, high = evaluate(frame, stmt->loop.high).i64;
@@ -386,7 +390,7 @@ static Flow run_for(Frame *frame, const IrStmt *stmt) {
                   !ir_any_stmt(stmt->loop.body, combines_in_order, NULL);
   for (uint64_t trip = 0; trip < trips; trip++) {
     value_of(frame, stmt->loop.var)->u64 = (uint64_t)low + (backward ? trips - 1 - trip : trip);
-    Flow flow = run_block(frame, stmt->loop.body);
+    Flow flow = run_iteration(frame, stmt);
     if (flow != FLOW_NEXT) return flow;
   }
   return FLOW_NEXT;
@@ -406,7 +410,7 @@ static Flow run_stmt(Frame *frame, const IrStmt *stmt) {
                      evaluate(frame, stmt->branch.condition).u8 ? stmt->branch.then : stmt->branch.otherwise);
   case STMT_FOR: return run_for(frame, stmt);
   case STMT_REPEAT:
-    while (flow == FLOW_NEXT) flow = run_block(frame, stmt->loop.body);
+    while (flow == FLOW_NEXT) flow = run_iteration(frame, stmt);
     break;
   case STMT_SCOPE:
     flow = run_block(frame, stmt->scope.body);

@@ -31,6 +31,25 @@ typedef struct {
 // Parses, type-checks and dependence-checks. This needs no device and no C compiler.
 bool doall_check(const doall_compile_options *options, doall_error *error);
 
+typedef struct {
+  const char *name;
+  const char *declaration; // as it is written, from the name up to the body, on one line
+  const char *comment;     // the lines just above it, without their #
+  const doall_parameter *parameters, *results;
+  int parameter_count, result_count;
+} doall_signature;
+
+typedef struct {
+  const char *comment;                  // the one that starts the file
+  const doall_signature *functions;     // the imported ones too
+  const doall_signature *default_entry; // NULL when the file has no function
+  int function_count;
+} doall_description;
+
+// As doall_check, and then lists the entry points.
+doall_description *doall_describe(const doall_compile_options *options, doall_error *error);
+void doall_description_release(doall_description *description);
+
 // One entry point, compiled for the device of one context.
 typedef struct doall_module doall_module;
 

@@ -58,8 +58,9 @@ typedef enum {
 // A service that returns false or NULL has recorded the error: the program returns false at once, and the
 // runtime releases whatever the call still owns.
 struct doall_call {
-  int64_t workers;         // the device's compute units
-  const char *stack_limit; // a recursive function fails when its frame is below this address
+  int64_t workers;          // the device's compute units
+  const char *stack_limit;  // a recursive function fails when its frame is below this address
+  const volatile int *stop; // once this is not zero, the program should return false; it need record no error
 
   // A row-major array with undefined contents, owned by the call. It is aligned to 64 bytes or more.
   doall_array *(*create)(doall_call *, const doall_site *, doall_type, int rank, const int64_t *shape);

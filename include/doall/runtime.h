@@ -76,6 +76,9 @@ typedef struct {
   // lines are dropped.
   void (*print)(void *user, const char *line);
   void *user;
+  // A flag that outlives the context, or NULL. While it is not zero, calls fail at the next step of a long
+  // loop. A signal handler or another thread may set it, and the application clears it.
+  const volatile int *stop;
 } doall_context_options;
 
 // `options` may be NULL.

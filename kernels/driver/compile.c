@@ -5,6 +5,7 @@
 #include "frontend/ir/interpret.h"
 #include "frontend/ir/print.h"
 #include "frontend/ir/verify.h"
+#include "kernels/driver/describe.h"
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
 #include "kernels/explain/explain.h"
@@ -16,9 +17,13 @@
 #include <string.h>
 
 struct doall_module {
-  doall_explanation explanation; // first, so that an explanation leads back to the module that holds it
-  Unit unit;                     // empty once compiled, unless the interpreter needs its IR
-  void *library;                 // the host code
+  // First, so that each leads back to the module that holds it.
+  union {
+    doall_explanation explanation;
+    doall_description description;
+  };
+  Unit unit;     // empty once compiled, unless the interpreter needs its IR
+  void *library; // the host code
   doall_function *function;
 };
 
@@ -130,6 +135,11 @@ static bool check_only(Compilation *compilation) {
   return !compilation->options->entry || choose_entry(compilation);
 }
 
+static bool describe(Compilation *compilation) {
+  compilation->module->description = describe_program(compilation->unit, &compilation->program);
+  return true;
+}
+
 static bool explain(Compilation *compilation) {
   if (!choose_entry(compilation)) return false;
   Unit *unit = compilation->unit;
@@ -182,6 +192,14 @@ static doall_module *new_module(doall_context *context, const doall_compile_opti
   if (!module) error_out_of_memory(error);
   doall_module_release(module);
   return NULL;
+}
+
+doall_description *doall_describe(const doall_compile_options *options, doall_error *error) {
+  return (doall_description *)new_module(NULL, options, describe, error);
+}
+
+void doall_description_release(doall_description *description) {
+  doall_module_release((doall_module *)description);
 }
 
 doall_explanation *doall_explain(const doall_compile_options *options, doall_error *error) {

@@ -4,6 +4,7 @@
 #include "kernels/emit/expr.h"
 #include "kernels/emit/function.h"
 #include "kernels/emit/kernel.h"
+#include "kernels/emit/poll.h"
 #include "kernels/emit/services.h"
 #include "kernels/emit/sort.h"
 #include "kernels/emit/store.h"
@@ -170,6 +171,7 @@ static void write_for(Writer *w, const IrStmt *stmt) {
     next = FORMAT(w, "%s = %s", name, low);
   }
   writer_line(w, "for (i64 %s = %s; %s < %s; %s) {", name, low, name, high, next);
+  poll_write(w, stmt);
   write_nested(w, stmt->loop.body);
   writer_line(w, "}");
   w->names.count = names;
@@ -188,6 +190,7 @@ static void write_repeat(Writer *w, IrStmt *stmt) {
   const char *condition = while_condition(w, stmt);
   if (condition) body = (IrBlock){body.items + 1, body.count - 1, 0};
   writer_line(w, "while (%s) {", condition ? condition : "true");
+  poll_write(w, stmt);
   write_nested(w, body);
   writer_line(w, "}");
 }

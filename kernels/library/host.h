@@ -31,6 +31,11 @@ DOALL_SERVICE __attribute__((cold, noinline, noreturn)) void doall_stop(doall_ru
 #define DOALL_FAIL(...) DOALL_FAIL_WITH(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define DOALL_FAIL_WITH(site, a, b, c, d, e, f, ...) doall_stop(run, site, a, b, c, d, e, f)
 
+DOALL_SERVICE __attribute__((cold, noinline, noreturn)) void doall_give_up(doall_run *run) {
+  longjmp(run->failed, 1);
+}
+#define DOALL_POLL() (*run->call->stop ? doall_give_up(run) : (void)0)
+
 DOALL_SERVICE doall_array *doall_create(doall_run *run, int site, doall_type type, int rank,
                                         const i64 *shape) {
   doall_array *array = run->call->create(run->call, &run->sites[site], type, rank, shape);
