@@ -8,5 +8,7 @@ bool command_run(const Options *options, doall_error *error);
 bool command_bench(const Options *options, doall_error *error);
 bool command_explain(const Options *options, doall_error *error);
 bool command_devices(const Options *options, doall_error *error);
+bool command_format(const Options *options, doall_error *error);
+bool command_lsp(const Options *options, doall_error *error);
 
 #endif

@@ -1,8 +1,12 @@
-// `doall explain`: the annotated listing, or its facts as JSON.
+// `doall explain`: the annotated listing, its facts as JSON, or a picture.
 #include "doall/explain.h"
 #include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/output.h"
 
 #include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
 
 // Jansson's functions pass on the NULL that means no memory, and free what they were given.
 static json_t *appended(json_t *array, json_t *item) {
@@ -65,7 +69,24 @@ static bool print_json(const doall_explanation *explanation, doall_error *error)
   return true;
 }
 
+static bool draw(const Options *options, doall_error *error) {
+  bool printed = options->dot || strcmp(options->html, "-") == 0;
+  if (!printed && has_extension(options->html, ".doall"))
+    return doall_fail(error, DOALL_BAD_INPUT,
+                      "the page would replace the program %s\nhelp: name its file, as in `--html page.html`",
+                      options->html);
+  char *text = options->dot ? doall_explain_dot(&options->compile, options->graph, error)
+                            : doall_explain_html(&options->compile, error);
+  bool done = text && (printed || output_write_text(options->html, text, error));
+  if (text && printed) fputs(text, stdout);
+  free(text);
+  return done;
+}
+
 bool command_explain(const Options *options, doall_error *error) {
+  if (options->json + options->dot + (options->html != NULL) > 1)
+    return doall_fail(error, DOALL_BAD_INPUT, "give only one of --json, --html, and --dot with its --graph");
+  if (options->dot || options->html) return draw(options, error);
   doall_explanation *explanation = doall_explain(&options->compile, error);
   if (!explanation) return false;
   bool printed = !options->json || print_json(explanation, error);

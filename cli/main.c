@@ -18,11 +18,13 @@ static const Command commands[] = {
     {"run", "FILE [NAME=VALUE...]", "compile and run an entry point",
      TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON, command_run},
     {"check", "FILE", "check a program's syntax, types and claims", TAKES_SOURCE, command_check},
-    {"explain", "FILE", "say which loops run in parallel, and why", TAKES_SOURCE | TAKES_MAPPING | TAKES_JSON,
-     command_explain},
+    {"explain", "FILE", "say which loops run in parallel, and why",
+     TAKES_SOURCE | TAKES_MAPPING | TAKES_JSON | TAKES_PICTURES, command_explain},
     {"bench", "FILE [NAME=VALUE...]", "time an entry point",
      TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_RUNS | TAKES_JSON, command_bench},
     {"devices", "", "list the devices, marking the default", TAKES_JSON, command_devices},
+    {"fmt", "FILE...", "lay source files out, in place; - is standard input", TAKES_FILES, command_format},
+    {"lsp", "", "serve an editor, over standard input and output", TAKES_PIPES, command_lsp},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

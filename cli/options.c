@@ -15,6 +15,11 @@ typedef enum {
   OPTION_THREADS,
   OPTION_RUNS,
   OPTION_JSON,
+  OPTION_DOT,
+  OPTION_GRAPH,
+  OPTION_HTML,
+  OPTION_CHECK,
+  OPTION_STDIO,
   OPTION_HELP,
   OPTION_COUNT,
 } OptionName;
@@ -39,10 +44,15 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_THREADS] = {NULL, "--threads", "N", TAKES_ARGUMENTS, "use at most N threads of a CPU"},
     [OPTION_RUNS] = {NULL, "--runs", "N", TAKES_RUNS, "time N calls; by default half a second's worth"},
     [OPTION_JSON] = {NULL, "--json", NULL, TAKES_JSON, "print one line of JSON"},
+    [OPTION_DOT] = {NULL, "--dot", NULL, TAKES_PICTURES, "print a graph, for Graphviz"},
+    [OPTION_GRAPH] = {NULL, "--graph", "data|control|tasks", TAKES_PICTURES, "which graph; by default data"},
+    [OPTION_HTML] = {NULL, "--html", "OUT", TAKES_PICTURES, "write one page with all the pictures"},
+    [OPTION_CHECK] = {NULL, "--check", NULL, TAKES_FILES, "change nothing, and fail if a file would change"},
+    [OPTION_STDIO] = {NULL, "--stdio", NULL, TAKES_PIPES, "the default, which some editors spell out"},
     [OPTION_HELP] = {"-h", "--help", NULL, 0, "print this help"},
 };
 
-enum { LARGEST_COUNT = 100000000, USAGE_WIDTH = 24 };
+enum { LARGEST_COUNT = 100000000, USAGE_WIDTH = 30 };
 
 static bool is_taken(const Option *option, int takes) { return (option->group & takes) == option->group; }
 
@@ -89,6 +99,14 @@ static bool parse_count(const char *text, int *count) {
   return true;
 }
 
+static bool parse_graph(const char *text, doall_graph *graph) {
+  static const char *const names[] = {
+      [DOALL_GRAPH_DATA] = "data", [DOALL_GRAPH_CONTROL] = "control", [DOALL_GRAPH_TASKS] = "tasks"};
+  for (*graph = DOALL_GRAPH_DATA; *graph <= DOALL_GRAPH_TASKS; ++*graph)
+    if (strcmp(text, names[*graph]) == 0) return true;
+  return false;
+}
+
 // Returns whether the value is one that the option takes.
 static bool apply(Options *options, OptionName name, const char *value) {
   switch (name) {
@@ -104,6 +122,11 @@ static bool apply(Options *options, OptionName name, const char *value) {
   case OPTION_RUNS: return parse_count(value, &options->runs);
   case OPTION_JSON: options->json = true; break;
   case OPTION_HELP: options->help = true; break;
+  case OPTION_DOT: options->dot = true; break;
+  case OPTION_GRAPH: options->dot = true; return parse_graph(value, &options->graph);
+  case OPTION_HTML: options->html = value; return *value;
+  case OPTION_CHECK: options->check = true; break;
+  case OPTION_STDIO:
   case OPTION_COUNT: break;
   }
   return true;
@@ -142,6 +165,10 @@ static bool parse_operand(Parser *parser, const char *word) {
     options->compile.path = word;
     return true;
   }
+  if (parser->takes & TAKES_FILES) {
+    options->arguments.items[options->arguments.count++] = word;
+    return true;
+  }
   if (!(parser->takes & TAKES_ARGUMENTS))
     return doall_fail(parser->error, DOALL_BAD_INPUT,
                       "`doall %s` does not expect `%s`\nhelp: see `doall %s --help`", parser->command, word,
@@ -163,14 +190,17 @@ bool options_parse(Options *options, const char *command, int takes, int count, 
   Parser parser = {options, command, takes, words, words + count, error};
   for (bool only_operands = false; parser.next < parser.end;) {
     const char *word = *parser.next++;
-    if (!only_operands && strcmp(word, "--") == 0)
+    bool is_option = !only_operands && word[0] == '-' && (word[1] || !(takes & TAKES_FILES));
+    if (is_option && strcmp(word, "--") == 0)
       only_operands = true;
-    else if (!(!only_operands && word[0] == '-' ? parse_option(&parser, word) : parse_operand(&parser, word)))
+    else if (!(is_option ? parse_option(&parser, word) : parse_operand(&parser, word)))
       return false;
   }
   options->compile.defines = options->defines.items;
   options->compile.define_count = options->defines.count;
-  if (options->help || !(takes & TAKES_SOURCE) || options->compile.path) return true;
+  bool has_source =
+      takes & TAKES_FILES ? options->arguments.count > 0 : !(takes & TAKES_SOURCE) || options->compile.path;
+  if (options->help || has_source) return true;
   return doall_fail(error, DOALL_BAD_INPUT, "`doall %s` needs a source file\nhelp: see `doall %s --help`",
                     command, command);
 }

@@ -2,7 +2,7 @@
 #ifndef DOALL_OPTIONS_H
 #define DOALL_OPTIONS_H
 
-#include "doall/compiler.h"
+#include "doall/explain.h"
 
 // What a command accepts.
 typedef enum {
@@ -11,6 +11,9 @@ typedef enum {
   TAKES_RUNS = 4,
   TAKES_JSON = 8,
   TAKES_MAPPING = 16,
+  TAKES_PICTURES = 1 << 10,
+  TAKES_FILES = 1 << 11, // any number, which go to `arguments`
+  TAKES_PIPES = 1 << 12,
 } Takes;
 
 typedef struct {
@@ -23,7 +26,9 @@ typedef struct {
   doall_context_options context;
   WordList defines, arguments, outputs; // each NAME=VALUE
   int runs;                             // 0 when not given
-  bool json, help;
+  const char *html;                     // where the page goes, or NULL
+  doall_graph graph;
+  bool dot, check, json, help;
 } Options;
 
 // `takes` is a union of Takes. Release the options whether this succeeds or not.

@@ -120,14 +120,18 @@ static FILE *open_draft(Draft *draft, const char *path) {
   return file;
 }
 
+static bool close_draft(FILE *file, const char *path, doall_error *error) {
+  bool failed = ferror(file);
+  return (fclose(file) == 0 && !failed) || cannot_write(path, error);
+}
+
 static bool write_draft(Draft *draft, const Result *result, doall_error *error) {
   View view;
   if (!results_view(result, &view, error)) return false;
   FILE *file = open_draft(draft, result->path);
   if (!file) return cannot_write(result->path, error);
   find_format(result->path)->write(file, &view);
-  bool failed = ferror(file);
-  return (fclose(file) == 0 && !failed) || cannot_write(result->path, error);
+  return close_draft(file, result->path, error);
 }
 
 // A signal that would end the process is held until the drafts are gone. A handler can reach only a global.
@@ -141,22 +145,41 @@ static void handle_signals(void (*handler)(int)) {
     if (signal(numbers[index], handler) == SIG_IGN) signal(numbers[index], SIG_IGN);
 }
 
-bool output_write(const Results *results, doall_error *error) {
-  Draft *drafts = calloc((size_t)results->count + 1, sizeof *drafts);
-  if (!drafts) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
+static void begin_drafts(void) {
   signal(SIGXFSZ, SIG_IGN);
   handle_signals(hold_signal);
-  bool written = true;
-  for (int index = 0; index < results->count && written; index++)
-    if (results->items[index].path)
-      written = write_draft(&drafts[index], &results->items[index], error) && !held_signal;
-  for (Draft *draft = drafts; draft < drafts + results->count; draft++) {
+}
+
+// Puts the drafts in their targets' places if all were written, and otherwise removes them.
+static bool finish_drafts(Draft *drafts, int count, bool written, doall_error *error) {
+  for (Draft *draft = drafts; draft < drafts + count; draft++) {
     if (!draft->exists) continue;
     if (written && rename(draft->path, draft->target) != 0) written = cannot_write(draft->target, error);
     if (!written) unlink(draft->path);
   }
-  free(drafts);
   handle_signals(SIG_DFL);
   if (held_signal) raise(held_signal);
   return written;
+}
+
+bool output_write(const Results *results, doall_error *error) {
+  Draft *drafts = calloc((size_t)results->count + 1, sizeof *drafts);
+  if (!drafts) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
+  begin_drafts();
+  bool written = true;
+  for (int index = 0; index < results->count && written; index++)
+    if (results->items[index].path)
+      written = write_draft(&drafts[index], &results->items[index], error) && !held_signal;
+  written = finish_drafts(drafts, results->count, written, error);
+  free(drafts);
+  return written;
+}
+
+bool output_write_text(const char *path, const char *text, doall_error *error) {
+  if (!check_target(&(Results){&(Result){0}, 0}, path, error)) return false;
+  Draft draft = {0};
+  begin_drafts();
+  FILE *file = open_draft(&draft, path);
+  if (file) fputs(text, file);
+  return finish_drafts(&draft, 1, file ? close_draft(file, path, error) : cannot_write(path, error), error);
 }

@@ -8,5 +8,7 @@
 // Gives results the paths of the words NAME=PATH, and checks before the run that they can be written.
 bool output_assign(Results *results, WordList words, doall_error *error);
 bool output_write(const Results *results, doall_error *error);
+// Replaces one file with a text, in the same way.
+bool output_write_text(const char *path, const char *text, doall_error *error);
 
 #endif

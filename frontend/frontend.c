@@ -112,7 +112,9 @@ static AstFile *load_source(Loader *loader, Source *source, int depth) {
   EACH (definition, file->definitions) {
     AstFile *imported =
         definition->kind == AST_IMPORT ? load_import(loader, file, definition->name, depth + 1) : NULL;
-    if (imported) PUSH(arena, file->imports, imported);
+    if (!imported) continue;
+    definition->imported = imported;
+    PUSH(arena, file->imports, imported);
   }
   PUSH(arena, loader->files, file);
   return file;

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
-file(GLOB embedded CONFIGURE_DEPENDS library/*.h library/*.cl)
+file(GLOB embedded CONFIGURE_DEPENDS library/*.h library/*.cl picture/page.css picture/page.js)
 list(FILTER embedded EXCLUDE REGEX "/library\\.h$")
 foreach(header types.h program.h scalar.h)
   list(APPEND embedded ${PROJECT_SOURCE_DIR}/include/doall/${header})

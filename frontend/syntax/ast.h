@@ -175,6 +175,7 @@ typedef struct {
   AstName name; // the path of an import
   union {
     AstName aliased;
+    const struct AstFile *imported; // NULL until it has been read
     struct {
       AstType type;
       AstExpr *value;

@@ -58,6 +58,18 @@ typedef struct {
 doall_explanation *doall_explain(const doall_compile_options *options, doall_error *error);
 void doall_explanation_release(doall_explanation *explanation);
 
+typedef enum {
+  DOALL_GRAPH_DATA,    // the flow, anti and output dependences between statements
+  DOALL_GRAPH_CONTROL, // the choices that decide whether each statement runs
+  DOALL_GRAPH_TASKS,   // a Petri net of the forks, joins and choices
+} doall_graph;
+
+// These plan as doall_explain does, and give UTF-8 text in memory to pass to free.
+// One graph, in Graphviz's language.
+char *doall_explain_dot(const doall_compile_options *options, doall_graph graph, doall_error *error);
+// A page that needs no other file. Graphviz's `dot`, found on $PATH, lays out its graphs.
+char *doall_explain_html(const doall_compile_options *options, doall_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,6 +8,7 @@
 #include "kernels/driver/describe.h"
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
+#include "kernels/driver/observe.h"
 #include "kernels/explain/explain.h"
 #include "kernels/kernels.h"
 #include "runtime/error.h"
@@ -25,6 +26,8 @@ struct doall_module {
   Unit unit;     // empty once compiled, unless the interpreter needs its IR
   void *library; // the host code
   doall_function *function;
+  Observer *observer; // may be NULL
+  char *observed;     // its text
 };
 
 typedef struct {
@@ -72,6 +75,12 @@ static bool check(Compilation *compilation) {
                          .text = options->text,
                          .defines = options->defines,
                          .define_count = options->define_count};
+  const Observer *observer = compilation->module->observer;
+  if (observer) {
+    request.unsaved = observer->unsaved;
+    request.unsaved_count = observer->unsaved_count;
+    request.index = observer->index;
+  }
   LoadStatus status = frontend_load(compilation->unit, &request, &compilation->program);
   if (status != LOAD_OK)
     return reject(compilation, status == LOAD_REJECTED ? DOALL_REJECTED : DOALL_BAD_INPUT);
@@ -140,10 +149,21 @@ static bool describe(Compilation *compilation) {
   return true;
 }
 
+static bool finish_observing(const Compilation *compilation, const Target *target) {
+  doall_module *module = compilation->module;
+  const char *text = module->observer->finish(module->observer, target, compilation->error);
+  if (!text) return false;
+  if (compilation->unit->error_count > 0) return reject(compilation, DOALL_REJECTED);
+  module->observed = strdup(text);
+  return module->observed || error_out_of_memory(compilation->error);
+}
+
 static bool explain(Compilation *compilation) {
   if (!choose_entry(compilation)) return false;
   Unit *unit = compilation->unit;
   Explainer *explainer = explain_lowered(unit, compilation->entry);
+  Observer *observer = compilation->module->observer;
+  if (observer) observer->start(observer, explainer);
   depend_settle_claims(unit, compilation->entry, true);
   schedule_program(unit, compilation->entry);
   if (!finish_stage(compilation, "scheduled")) return false;
@@ -151,7 +171,7 @@ static bool explain(Compilation *compilation) {
   Target target = machine_typical_target(compilation->options->mapping);
   map_program(unit, compilation->entry, &target);
   compilation->module->explanation = explain_mapped(explainer);
-  return finish_stage(compilation, "mapped");
+  return finish_stage(compilation, "mapped") && (!observer || finish_observing(compilation, &target));
 }
 
 static bool compile(Compilation *compilation) {
@@ -204,6 +224,13 @@ void doall_description_release(doall_description *description) {
 
 doall_explanation *doall_explain(const doall_compile_options *options, doall_error *error) {
   return (doall_explanation *)new_module(NULL, options, explain, error);
+}
+
+char *observe_plan(const doall_compile_options *options, Observer *observer, doall_error *error) {
+  doall_module module = {.observer = observer};
+  compile_into(&module, NULL, options, explain, error);
+  arena_release(&module.unit.arena);
+  return module.observed;
 }
 
 void doall_explanation_release(doall_explanation *explanation) {

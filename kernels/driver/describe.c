@@ -23,14 +23,13 @@ static const char *comment_from(Arena *arena, const char *line) {
   return words.text ? words.text : "";
 }
 
-static const char *comment_above(Arena *arena, Span name) {
+const char *describe_comment(Arena *arena, Span name) {
   const char *text = name.source->text, *line = line_start(text, text + name.start);
   while (line > text && *after_indent(line_start(text, line - 1)) == '#') line = line_start(text, line - 1);
   return comment_from(arena, line);
 }
 
-// From the function's name up to its body, on one line and without comments.
-static const char *declaration_at(Arena *arena, Span name) {
+const char *describe_declaration(Arena *arena, Span name) {
   Text words = {0};
   bool spaced = false;
   for (const char *next = name.source->text + name.start; *next && *next != '{'; next++) {
@@ -54,8 +53,8 @@ static doall_signature describe_function(Arena *arena, const IrFunction *functio
     parameters[index] = (doall_parameter){var->name, var->type, var->rank, parameter->inout};
   }
   return (doall_signature){.name = function->name,
-                           .declaration = declaration_at(arena, function->span),
-                           .comment = comment_above(arena, function->span),
+                           .declaration = describe_declaration(arena, function->span),
+                           .comment = describe_comment(arena, function->span),
                            .parameters = parameters,
                            .results = function->results.items,
                            .parameter_count = function->parameters.count,

@@ -115,15 +115,15 @@ Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop) {
   EACH (dependence, carried) link_statements(&cycles, dependence->from, dependence->to);
   graph_close(&cycles.graph);
   EACH (dependence, carried) {
-    Link link = {.from = statement_span(dependence->from),
-                 .to = statement_span(dependence->to),
+    Link link = {.from = dependence->from,
+                 .to = dependence->to,
                  .indirect = is_indirect(loop, dependence->from, dependence->var) ||
                              is_indirect(loop, dependence->to, dependence->var)};
     link.report =
         (doall_dependence){.kind = kinds[dependence->kind],
                            .on = dependence->var->name,
-                           .from = span_line(link.from),
-                           .to = span_line(link.to),
+                           .from = span_line(statement_span(link.from)),
+                           .to = span_line(statement_span(link.to)),
                            .constant = dependence->constant,
                            .distance = dependence->constant ? dependence->distance : 0,
                            .circular = graph_together(&cycles.graph, node_of(&cycles, dependence->from),

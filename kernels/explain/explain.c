@@ -34,6 +34,13 @@ static void add_link(Unit *unit, Links *links, Link added) {
   PUSH(&unit->arena, *links, added);
 }
 
+// What an inlined function does is drawn at the statement in the loop that calls it.
+static Span statement_in(const ExplainedLoop *loop, const IrStmt *stmt) {
+  const IrOrigin *origin = stmt->origin;
+  while (origin && !span_contains(loop->statement, origin->span)) origin = origin->parent;
+  return origin ? origin->span : loop->statement;
+}
+
 static bool meet_loop(IrStmt *stmt, void *context) {
   Visit *visit = context;
   if (stmt->kind != STMT_FOR || !stmt->loop.source) return false;
@@ -45,7 +52,11 @@ static bool meet_loop(IrStmt *stmt, void *context) {
   if (visit->function->overlapping && loop->copies.count > 1) return false;
   int spent = unit->budgets_spent;
   Links links = explain_dependences(unit, visit->function, stmt);
-  EACH (link, links) add_link(unit, &loop->links, *link);
+  EACH (link, links) {
+    add_link(unit, &loop->links, *link);
+    PUSH(&unit->arena, visit->explainer->arrows,
+         (Arrow){link->report, statement_in(loop, link->from), statement_in(loop, link->to), loop});
+  }
   loop->record.out_of_budget |= unit->budgets_spent > spent;
   return false;
 }
@@ -101,7 +112,7 @@ void explain_scheduled(Explainer *explainer) {
   EACH (function, functions) find_checks(explainer, (*function)->body, false);
 }
 
-static void add_word(Unit *unit, Words *words, const char *word) {
+void explain_add_word(Unit *unit, Words *words, const char *word) {
   EACH (known, *words)
     if (strcmp(*known, word) == 0) return;
   PUSH(&unit->arena, *words, word);
@@ -114,7 +125,7 @@ static bool credit_kernel(IrStmt *stmt, void *context) {
     EACH (item, visit->explainer->loops) {
       ExplainedLoop *loop = *item;
       if (same_span(loop->statement, origin->span) && (loop->record.parallel || loop->record.partly))
-        add_word(visit->explainer->unit, &loop->kernels, visit->kernel);
+        explain_add_word(visit->explainer->unit, &loop->kernels, visit->kernel);
     }
   return false;
 }
@@ -144,7 +155,7 @@ const char *explain_method(Method method) {
 
 static doall_loop_report report_loop(Unit *unit, const ExplainedLoop *loop) {
   Words how = {0};
-  EACH (step, loop->record.steps) add_word(unit, &how, explain_method(step->method));
+  EACH (step, loop->record.steps) explain_add_word(unit, &how, explain_method(step->method));
   doall_dependence *dependences = NEW_ARRAY(&unit->arena, doall_dependence, loop->links.count + 1);
   for (int i = 0; i < loop->links.count; i++) dependences[i] = loop->links.items[i].report;
   return (doall_loop_report){.file = loop->span.source->path,

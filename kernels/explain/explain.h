@@ -10,7 +10,7 @@ typedef LIST(const char *) Words;
 // A dependence with the statements at its ends.
 typedef struct {
   doall_dependence report;
-  Span from, to;
+  const IrStmt *from, *to;
   bool indirect; // a subscript at one end is not known until the program runs
 } Link;
 typedef LIST(Link) Links;
@@ -31,6 +31,13 @@ typedef struct {
   LIST(doall_dependence) after;
 } ExplainedStatement;
 
+// A dependence for the graphs, which tell apart the statements that share a line.
+typedef struct {
+  doall_dependence report;
+  Span from, to;
+  const ExplainedLoop *loop; // that carries it, or NULL
+} Arrow;
+
 typedef struct {
   Span span;
   const char *failure;
@@ -43,6 +50,7 @@ typedef struct {
   LIST(ExplainedLoop *) loops;
   LIST(ExplainedStatement) statements;
   LIST(ExplainedCheck) checks;
+  LIST(Arrow) arrows;
 } Explainer;
 
 // The steps, each named for the stage of the IR that it reads.
@@ -51,12 +59,17 @@ void explain_scheduled(Explainer *explainer);
 // The result lives in the unit.
 doall_explanation explain_mapped(Explainer *explainer);
 
+// What there is to say about a loop: its verdict, and then one fact to a line.
+Words explain_remarks(const Explainer *explainer, const ExplainedLoop *loop);
+Words explain_while_remarks(Unit *unit);
+const char *explain_verdict(const ExplainedLoop *loop);
+void explain_add_word(Unit *unit, Words *words, const char *word); // unless it is there
+
 // For the files of this folder.
 Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop);
 void explain_statements(Explainer *explainer, IrFunction *function);
 const char *explain_reason(Unit *unit, const ExplainedLoop *loop);
 const char *explain_listing(const Explainer *explainer);
-const char *explain_verdict(const ExplainedLoop *loop);
 const char *explain_method(Method method);
 
 #endif

@@ -10,10 +10,11 @@ typedef struct {
   const Explainer *explainer;
   Arena *arena;
   Text text;
+  Words remarks;
 } Listing;
 
-#define REMARK(listing, format, ...)                                                                         \
-  text_append((listing)->arena, &(listing)->text, "     :   " format "\n", __VA_ARGS__)
+#define REMARK(listing, ...)                                                                                 \
+  PUSH((listing)->arena, (listing)->remarks, arena_format((listing)->arena, __VA_ARGS__))
 
 static const IrVar *blocker_of(const ExplainedLoop *loop, const Link *link) {
   EACH (var, loop->record.blockers)
@@ -122,13 +123,12 @@ static void list_links(Listing *listing, const ExplainedLoop *loop) {
       const doall_dependence *d = &link->report;
       if ((serial && d->circular && blocker_of(loop, link)) != blocking || shown++ >= MOST_LINKS_SHOWN)
         continue;
-      REMARK(listing, "  %s: %s on `%s`, line %d -> %d, %s%s", blocking ? "cycle" : "as written", d->kind,
+      REMARK(listing, "%s: %s on `%s`, line %d -> %d, %s%s", blocking ? "cycle" : "as written", d->kind,
              d->on, d->from, d->to,
              d->constant ? arena_format(listing->arena, "distance %" PRId64, d->distance) : "any distance",
              d->circular && !blocking ? ", circular" : "");
     }
-  if (shown > MOST_LINKS_SHOWN)
-    REMARK(listing, "  and %d more, which --json lists", shown - MOST_LINKS_SHOWN);
+  if (shown > MOST_LINKS_SHOWN) REMARK(listing, "and %d more, which --json lists", shown - MOST_LINKS_SHOWN);
 }
 
 static void list_kernels(Listing *listing, const ExplainedLoop *loop) {
@@ -137,14 +137,14 @@ static void list_kernels(Listing *listing, const ExplainedLoop *loop) {
   const char *when =
       loop->record.guarded ? "where that beats the loop as written" : "when there is enough work";
   if (loop->record.unlaunched)
-    REMARK(listing, "  it cannot be a kernel itself: %s", loop->record.unlaunched);
+    REMARK(listing, "it cannot be a kernel itself: %s", loop->record.unlaunched);
   else if (names.text)
-    REMARK(listing, "  kernel: %s, %s", names.text, when);
+    REMARK(listing, "kernel: %s, %s", names.text, when);
   else
-    REMARK(listing, "  %s", "no kernel: it is too small to pay for a launch, or nothing is left of it");
+    REMARK(listing, "%s", "no kernel: it is too small to pay for a launch, or nothing is left of it");
 }
 
-static void list_loop(Listing *listing, const ExplainedLoop *loop) {
+static void remark_on_loop(Listing *listing, const ExplainedLoop *loop) {
   const LoopRecord *record = &loop->record;
   const char *verdict = explain_verdict(loop), *reason = explain_reason(listing->explainer->unit, loop);
   REMARK(listing, "%s: %s%s%s%s", loop->copies.items[0]->name,
@@ -153,14 +153,34 @@ static void list_loop(Listing *listing, const ExplainedLoop *loop) {
                           : "serial",
          verdict ? ", " : "", verdict ? verdict : "", describe_steps(listing, loop));
   if (!record->parallel)
-    REMARK(listing, "  because %s", reason);
+    REMARK(listing, "because %s", reason);
   else if (record->obstacle && record->obstacle != OBSTACLE_CLAIM && loop->copies.count > 1)
-    REMARK(listing, "  in some calls it stays in order, because %s", reason);
+    REMARK(listing, "in some calls it stays in order, because %s", reason);
   list_links(listing, loop);
   if (record->parallel || record->partly) list_kernels(listing, loop);
   if (record->out_of_budget)
-    REMARK(listing, "  %s", "a question about it ran out of budget, so the safe answer was assumed");
-  if (!record->parallel && advice(loop)) REMARK(listing, "  help: %s", advice(loop));
+    REMARK(listing, "%s", "a question about it ran out of budget, so the safe answer was assumed");
+  if (!record->parallel && advice(loop)) REMARK(listing, "help: %s", advice(loop));
+}
+
+Words explain_remarks(const Explainer *explainer, const ExplainedLoop *loop) {
+  Listing listing = {.explainer = explainer, .arena = &explainer->unit->arena};
+  remark_on_loop(&listing, loop);
+  return listing.remarks;
+}
+
+Words explain_while_remarks(Unit *unit) {
+  Listing listing = {.arena = &unit->arena};
+  REMARK(&listing, "while: serial");
+  REMARK(&listing, "because each iteration decides whether there is another");
+  return listing.remarks;
+}
+
+static void list_loop(Listing *listing, const ExplainedLoop *loop) {
+  Words remarks = explain_remarks(listing->explainer, loop);
+  EACH (remark, remarks)
+    text_append(listing->arena, &listing->text, "     :   %s%s\n", remark > remarks.items ? "  " : "",
+                *remark);
 }
 
 static bool overlaps(Span a, Span b) { return a.source == b.source && a.start < b.end && b.start < a.end; }

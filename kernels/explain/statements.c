@@ -58,34 +58,37 @@ static bool may_meet(const Group *first, bool first_writes, const Group *second,
   return false;
 }
 
-static void add_after(Unit *unit, ExplainedStatement *statement, const Group *first, const char *kind,
-                      const char *on) {
+static void add_after(Explainer *explainer, ExplainedStatement *statement, const Group *first,
+                      const char *kind, const char *on) {
   doall_dependence added = {
       .kind = kind, .on = on, .from = span_line(first->origin->span), .to = span_line(statement->span)};
+  Arena *arena = &explainer->unit->arena;
+  PUSH(arena, explainer->arrows, (Arrow){added, first->origin->span, statement->span, NULL});
   EACH (known, statement->after)
     if (known->from == added.from && strcmp(known->kind, kind) == 0 && (!on || strcmp(known->on, on) == 0))
       return;
-  PUSH(&unit->arena, statement->after, added);
+  PUSH(arena, statement->after, added);
 }
 
-static void compare(Unit *unit, const Group *first, const Group *second, ExplainedStatement *statement) {
+static void compare(Explainer *explainer, const Group *first, const Group *second,
+                    ExplainedStatement *statement) {
   const IrEffects *later = &second->effects;
   EACH (var, first->declared) {
     if ((*var)->temporary) continue;
     if (ir_has_var(later->read, *var) || ir_has_var(later->values, *var))
-      add_after(unit, statement, first, "flow", (*var)->name);
-    if (ir_has_var(later->written, *var)) add_after(unit, statement, first, "output", (*var)->name);
+      add_after(explainer, statement, first, "flow", (*var)->name);
+    if (ir_has_var(later->written, *var)) add_after(explainer, statement, first, "output", (*var)->name);
   }
   EACH (var, first->effects.written)
     if (ir_has_var(later->read, *var) && may_meet(first, true, second, false, *var))
-      add_after(unit, statement, first, "flow", (*var)->name);
+      add_after(explainer, statement, first, "flow", (*var)->name);
   EACH (var, later->written) {
     if (ir_has_var(first->effects.read, *var) && may_meet(first, false, second, true, *var))
-      add_after(unit, statement, first, "anti", (*var)->name);
+      add_after(explainer, statement, first, "anti", (*var)->name);
     if (ir_has_var(first->effects.written, *var) && may_meet(first, true, second, true, *var))
-      add_after(unit, statement, first, "output", (*var)->name);
+      add_after(explainer, statement, first, "output", (*var)->name);
   }
-  if (ir_escapes(first->block)) add_after(unit, statement, first, "control", NULL);
+  if (ir_escapes(first->block)) add_after(explainer, statement, first, "control", NULL);
 }
 
 static bool is_listed(const Explainer *explainer, Span span) {
@@ -124,7 +127,8 @@ static void list_block(Explainer *explainer, IrBlock block, const IrOrigin *owne
     if (!is_listed(explainer, group.origin->span)) {
       ExplainedStatement statement = {.span = group.origin->span};
       EACH (earlier, groups)
-        if (earlier->origin->span.source == statement.span.source) compare(unit, earlier, &group, &statement);
+        if (earlier->origin->span.source == statement.span.source)
+          compare(explainer, earlier, &group, &statement);
       PUSH(&unit->arena, explainer->statements, statement);
     }
     PUSH(&unit->arena, groups, group);

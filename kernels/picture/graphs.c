@@ -1,0 +1,126 @@
+// The graphs of data dependence and of control dependence. Their nodes are the statements of the source.
+#include "kernels/picture/picture.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// All the dependences of one kind between two statements, that one loop carries or that none does.
+typedef struct {
+  const Node *from, *to;
+  DependKind kind;
+  const char *carried; // how far, or "" within one iteration
+  Words on;
+} Edge;
+typedef LIST(Edge) Edges;
+
+void graph_begin(Picture *picture, const char *name, const char *direction) {
+  DRAW(picture,
+       "digraph %s {\n"
+       "  graph [id=%s rankdir=%s bgcolor=transparent nodesep=0.25 ranksep=0.3 fontname=monospace "
+       "fontsize=11\n"
+       "         fontcolor=\"#5b6779\" color=\"#d5dbe4\" style=rounded labeljust=l]\n"
+       "  node [shape=box style=\"rounded,filled\" fillcolor=white color=\"%s\" fontcolor=\"#1c2533\"\n"
+       "        fontname=monospace fontsize=11 height=0.32 margin=\"0.12,0.04\"]\n"
+       "  edge [fontname=monospace fontsize=10 color=\"#5b6779\" fontcolor=\"#5b6779\" arrowsize=0.75]\n",
+       name, name, direction, tone_palette(TONE_NONE)->ink);
+}
+
+static void draw_node(Picture *picture, const Node *node) {
+  const Palette *palette = tone_palette(tone_of_node(picture, node));
+  DRAW(picture, "  s%d [label=\"%s\" class=\"%s\" color=\"%s\" fillcolor=\"%s\"]\n", node->number,
+       dot_caption(picture, node->head), line_class(picture, node->head), palette->ink, palette->wash);
+}
+
+static const char *function_name(const Picture *picture, const Node *function) {
+  return span_text(picture->unit, function->head);
+}
+
+static const char *distance_of(const Picture *picture, const Arrow *arrow) {
+  if (!arrow->loop) return "";
+  const char *name = arrow->loop->copies.items[0]->name;
+  if (!arrow->report.constant) return arena_format(&picture->unit->arena, " (later %s)", name);
+  return arena_format(&picture->unit->arena, " (%s+%" PRId64 ")", name, arrow->report.distance);
+}
+
+static void add_edge(const Picture *picture, Edges *edges, const Arrow *arrow, DependKind kind) {
+  Edge added = {.from = outline_find(picture, arrow->from),
+                .to = outline_find(picture, arrow->to),
+                .kind = kind,
+                .carried = distance_of(picture, arrow)};
+  if (!added.from || !added.to || !added.from->stmt || !added.to->stmt) return;
+  Edge *edge = NULL;
+  EACH (known, *edges)
+    if (known->from == added.from && known->to == added.to && known->kind == kind &&
+        !strcmp(known->carried, added.carried))
+      edge = known;
+  if (!edge) {
+    PUSH(&picture->unit->arena, *edges, added);
+    edge = &edges->items[edges->count - 1];
+  }
+  explain_add_word(picture->unit, &edge->on, arrow->report.on);
+}
+
+static void draw_edge(Picture *picture, const Edge *edge) {
+  static const char *const heads[] = {
+      [DEPEND_FLOW] = "normal", [DEPEND_ANTI] = "normalnonetee", [DEPEND_OUTPUT] = "normalodot"};
+  const Palette *palette = dependence_palette(edge->kind);
+  DRAW(picture, "  s%d -> s%d [label=\" ", edge->from->number, edge->to->number);
+  EACH (name, edge->on) DRAW(picture, "%s%s", name > edge->on.items ? ", " : "", as_dot(picture, *name));
+  DRAW(picture, "%s \" class=%s arrowhead=%s color=\"%s\" fontcolor=\"%s\"%s]\n", edge->carried,
+       palette->name, heads[edge->kind], palette->ink, palette->ink, *edge->carried ? " style=dashed" : "");
+}
+
+// A statement with a block is a frame, which holds a node for the statement as a whole.
+static void draw_nested(Picture *picture, const Node *node) {
+  if (node->children.count || !node->stmt) {
+    const Palette *palette = tone_palette(tone_of_node(picture, node));
+    DRAW(picture, "  subgraph cluster_%d {\n  graph [label=\"%s\" color=\"%s%s\"]\n", node->number,
+         node->stmt ? "" : function_name(picture, node), palette->ink, "60");
+  }
+  if (node->stmt) draw_node(picture, node);
+  EACH (child, node->children) {
+    draw_nested(picture, *child);
+    if (node->stmt) DRAW(picture, "  s%d -> s%d [style=invis]\n", node->number, (*child)->number);
+  }
+  if (node->children.count || !node->stmt) DRAW(picture, "  }\n");
+}
+
+void graph_data(Picture *picture) {
+  Edges edges = {0};
+  EACH (arrow, picture->explainer->arrows)
+    for (DependKind kind = DEPEND_FLOW; kind <= DEPEND_OUTPUT; kind++)
+      if (!strcmp(arrow->report.kind, dependence_palette(kind)->name)) add_edge(picture, &edges, arrow, kind);
+  graph_begin(picture, "data", "TB");
+  EACH (function, picture->functions) {
+    bool shown = function == picture->functions.items;
+    EACH (edge, edges) shown |= span_contains((*function)->span, edge->to->span);
+    if (shown) draw_nested(picture, *function);
+  }
+  EACH (edge, edges) draw_edge(picture, edge);
+  DRAW(picture, "}\n");
+}
+
+static void draw_controlled(Picture *picture, const Node *parent) {
+  EACH (item, parent->children) {
+    const Node *node = *item;
+    draw_node(picture, node);
+    EACH (control, node->controls)
+      DRAW(picture, "  s%d -> s%d [label=\"%s\"%s]\n", control->node->number, node->number, control->label,
+           control->node->number >= node->number ? " style=dashed" : "");
+    draw_controlled(picture, node);
+  }
+}
+
+void graph_control(Picture *picture) {
+  graph_begin(picture, "control", "LR");
+  DRAW(picture, "  graph [nodesep=0.12 ordering=out]\n");
+  EACH (item, picture->functions) {
+    const Node *function = *item;
+    if (!function->reached) continue;
+    DRAW(picture,
+         "  s%d [label=\"%s\" class=\"%s\" color=\"#1c2533\" fillcolor=\"#1c2533\" fontcolor=white]\n",
+         function->number, function_name(picture, function), line_class(picture, function->head));
+    draw_controlled(picture, function);
+  }
+  DRAW(picture, "}\n");
+}
