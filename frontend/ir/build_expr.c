@@ -159,7 +159,7 @@ static IrExpr *fold_identity(IrOp op, doall_type type, IrExpr *const *operands) 
 
 static IrExpr *new_op(Unit *unit, IrOp op, doall_type type, int lanes, IrExpr *const *operands, bool exact) {
   int count = ir_op_operands(op);
-  bool known = op < OP_WORKERS && op != OP_WORTH_KERNEL && op != OP_OUTRUNS;
+  bool known = op < OP_WORKERS && !ir_op_is_question(op);
   doall_scalar values[3] = {{0}};
   for (int i = 0; i < count; i++) {
     known = known && operands[i]->kind == EXPR_CONSTANT;
@@ -179,7 +179,7 @@ IrExpr *ir_op(Unit *unit, IrOp op, doall_type type, int lanes, IrExpr *const *op
 }
 
 IrExpr *ir_unary(IrOp op, IrExpr *a) {
-  if (op == OP_ANY || op == OP_WORTH_KERNEL || op == OP_OUTRUNS) return ir_op(a->unit, op, DOALL_BOOL, 1, &a);
+  if (op == OP_ANY || ir_op_is_question(op)) return ir_op(a->unit, op, DOALL_BOOL, 1, &a);
   return ir_op(a->unit, op, a->type, a->lanes, &a);
 }
 

@@ -109,6 +109,7 @@ doall_scalar ir_evaluate(IrOp op, doall_type type, doall_type operand_type, cons
   case OP_BITS: return operands[0];
   case OP_RANDOM: return (doall_scalar){.f64 = random_f64(operands[0].i64, operands[1].i64)};
   case OP_OUTRUNS:
+  case OP_IS_WIDE:
   case OP_WORTH_KERNEL: return cast_u64(DOALL_BOOL, 1);
   default: break;
   }

@@ -166,6 +166,8 @@ struct IrStmt {
       IrGrouping grouping;
       bool atomic;    // a scalar update that other work-items may be making too
       bool streaming; // a vector store that should bypass the cache
+      // To a table that only the two loops around it read, except in the last row and column that they make.
+      bool passing;
     } store;
     // cells = combiner(cells, values). The statement owns its combiner.
     struct {

@@ -3,6 +3,8 @@
 #ifndef DOALL_OPS_H
 #define DOALL_OPS_H
 
+#include <stdbool.h>
+
 typedef enum {
   RULE_NUMBERS,  // the operands and the result are of one integer or float type
   RULE_FLOATS,   // ... one float type
@@ -77,6 +79,8 @@ typedef enum {
   X(WORTH_KERNEL, "worth_kernel", 1, SPECIAL)                                                                \
   /* And this one: does the device beat one core, if it has this many times as much to do, an f64? */        \
   X(OUTRUNS, "outruns", 1, SPECIAL)                                                                          \
+  /* And this: is it wide, like a GPU, which wants tasks of about this much work, an f64? */                 \
+  X(IS_WIDE, "is_wide", 1, SPECIAL)                                                                          \
   /* The rest are made only by the mappings. */                                                              \
   X(QUOTIENT, "quotient", 2, INTEGERS)   /* of one that is not negative by one that is positive */           \
   X(REMAINDER, "remainder", 2, INTEGERS) /* likewise */                                                      \
@@ -98,6 +102,9 @@ typedef enum {
   IR_OPS(X)
 #undef X
 } IrOp;
+
+// The planner leaves these for a mapping to answer.
+static inline bool ir_op_is_question(IrOp op) { return op >= OP_WORTH_KERNEL && op <= OP_IS_WIDE; }
 
 const char *ir_op_name(IrOp op);
 int ir_op_operands(IrOp op);

@@ -193,6 +193,7 @@ static void put_store(Printer *p, const IrStmt *stmt) {
   put_after(p, "= ", stmt->store.value);
   PUT(p, "%s%s%s", stmt->kind == STMT_UPDATE ? groupings[stmt->store.grouping] : "",
       stmt->store.atomic ? " (atomic)" : "", stmt->store.streaming ? " (streaming)" : "");
+  if (stmt->store.passing) PUT(p, " (passing)");
 }
 
 static void put_combine(Printer *p, const IrStmt *stmt) {

@@ -67,6 +67,7 @@ static bool special_is_typed(const IrExpr *expr) {
   case OP_RANDOM:
     return expr->type == DOALL_F64 && has_type(x[0], DOALL_I64, lanes) && has_type(x[1], DOALL_I64, lanes);
   case OP_OUTRUNS:
+  case OP_IS_WIDE:
   case OP_WORTH_KERNEL: return has_type(expr, DOALL_BOOL, 1) && has_type(x[0], DOALL_F64, 1);
   case OP_SPLAT: return lanes > 1 && has_type(x[0], expr->type, 1);
   case OP_RAMP: return lanes > 1 && doall_type_is_integer(expr->type);

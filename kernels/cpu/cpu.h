@@ -17,8 +17,9 @@ IrExpr *cpu_begin_tasks(IrBuilder *b, Kernel *kernel, IrBuilder *inside, IrExpr 
 // vectorise.c: appends the code for one core to run a statement, which it may take apart.
 typedef struct {
   const Core *core;
-  bool products;   // whether to tile the products in it
-  IrExpr *streams; // NULL, or whether it writes too much for the caches to keep
+  bool products;      // whether to tile the products in it
+  IrExpr *streams;    // NULL, or whether it writes too much for the caches to keep
+  const Nest *shared; // NULL, or the loops around it that are cut up between cores
 } Vectoriser;
 void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt);
 void vectorise_block(const Vectoriser *v, IrBuilder *b, IrBlock block);
@@ -39,6 +40,7 @@ Access lanes_access(const Lanes *lanes, IrExpr *place);
 // Whether it is legal, and better than leaving the vectors to the loops inside.
 bool lanes_pay(const Core *core, IrStmt *loop);
 int lanes_in_register(const Core *core, doall_type type);
+bool lanes_array_is_large(const IrVar *array); // whether a private one cannot simply be widened
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);
 
 // widen.c: runs some of a loop's iterations, a multiple of `lanes`, in vectors.
@@ -53,6 +55,9 @@ bool strip_find(const Core *core, IrStmt *loop, Fold *fold);
 // Whether, at run time, workers should take whole rows of a fold rather than narrow strips of all of them.
 IrExpr *strip_prefers_rows(const Core *core, const Fold *fold);
 void strip_columns(const Vectoriser *v, IrBuilder *b, const Fold *fold);
+
+// columns.c: splits a loop over columns after its first walk down the rows. False if it has no second.
+bool columns_split(const Core *core, IrStmt *loop, IrStmt *parts[2]);
 
 // transpose.c: two loops that read along one and write along the other.
 int transpose_side(const Core *core, IrStmt *loop); // of its tiles; 0 for any other loop

@@ -68,14 +68,16 @@ Access lanes_access(const Lanes *lanes, IrExpr *place) {
   return is_private ? ACCESS_CONTIGUOUS : ACCESS_UNIFORM;
 }
 
-static bool forbids_lanes(IrStmt *stmt, void *context) {
-  (void)context;
-  if (stmt->kind == STMT_UPDATE) return stmt->store.atomic;
-  if (stmt->kind != STMT_ALLOCATE || !stmt->let.var->rank) return false;
-  const IrVar *array = stmt->let.var;
+bool lanes_array_is_large(const IrVar *array) {
   int64_t elements;
   return array->space != SPACE_PRIVATE || !ir_as_int(array_elements(array), &elements) ||
          elements * doall_type_size(array->type) > LARGEST_WIDENED_ARRAY;
+}
+
+static bool forbids_lanes(IrStmt *stmt, void *context) {
+  (void)context;
+  if (stmt->kind == STMT_UPDATE) return stmt->store.atomic;
+  return stmt->kind == STMT_ALLOCATE && stmt->let.var->rank && lanes_array_is_large(stmt->let.var);
 }
 
 // Lanes can scan a cell that is updated once in every iteration, before it is read.

@@ -69,7 +69,7 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     tasks = ir_let(b, "tasks", ir_mul(tasks, counts[d]));
   }
   Partials partials = partials_allocate(b, sharing, 1, &tasks);
-  Vectoriser v = {core, !is_product(loop), streams(m, b)};
+  Vectoriser v = {core, !is_product(loop), streams(m, b), &nest};
 
   Kernel kernel = {.loop = loop};
   IrBuilder inside;

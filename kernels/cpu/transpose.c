@@ -3,10 +3,10 @@
 //
 //   for i, j { b[i, j] = a[j, i] }   becomes   for tiles { t = transposed a[tile]; for i, j in tile { b[i, j]
 //   = t[i, j] } }
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/stage.h"
 
 // Several tiles along the outer loop go together, so that each visit to a row reads a run of cache lines.
-enum { MOST_SIDE = 16, RUN_BYTES = 256 };
+enum { RUN_BYTES = 256 };
 
 static bool can_stage(const Nest *nest, const Region *region, IrExpr *load) {
   IrVar *outer = nest->loops[0]->loop.var, *inner = nest->loops[1]->loop.var;
@@ -54,33 +54,23 @@ int transpose_side(const Core *core, IrStmt *loop) {
   return side > 1 ? side : 0;
 }
 
-// Splitting every pair of rows into their even and odd lanes, once for each bit of a lane number, transposes.
 static IrVar *stage_tile(IrBuilder *b, const Nest *nest, IrExpr *load, IrExpr *const corner[2], int side) {
   IrVar *tile = array_on_stack(b, "tile", load->type, 2, (int64_t[]){side, side});
-  IrExpr *rows[MOST_SIDE], *next[MOST_SIDE];
-  load = ir_substitute(load, nest->loops[0]->loop.var, corner[0]);
-  for (int r = 0; r < side; r++)
-    rows[r] = ir_let(b, "row",
-                     vector_at(ir_substitute(load, nest->loops[1]->loop.var, ir_plus(corner[1], r)), side));
-  for (int done = 1; done < side; done *= 2) {
-    for (int r = 0; r < side; r++) {
-      int pair = 2 * (r % (side / 2));
-      next[r] = ir_let(b, "mixed", ir_binary(r < side / 2 ? OP_EVENS : OP_ODDS, rows[pair], rows[pair + 1]));
-    }
-    for (int r = 0; r < side; r++) rows[r] = next[r];
-  }
-  for (int r = 0; r < side; r++)
-    ir_store(b, vector_at(IR_AT(tile, ir_int(b->unit, r), ir_int(b->unit, 0)), side), rows[r]);
+  Staging s = stage_create(b->unit);
+  load = ir_substitute(load, nest->loops[0]->loop.var, ir_add(corner[0], s.step->ref));
+  s.home = ir_substitute(load, nest->loops[1]->loop.var, ir_add(corner[1], s.lane->ref));
+  s.staged = IR_AT(tile, s.step->ref, s.lane->ref);
+  stage_square(b, &s, STAGE_IN, ir_int(b->unit, 0), ir_int(b->unit, 0), side);
   return tile;
 }
 
 typedef struct {
   IrExpr *load, *staged;
-} Staging;
+} Replacement;
 
 static IrExpr *read_tile(IrExpr *expr, void *context) {
-  Staging *staging = context;
-  return ir_equal(expr, staging->load) ? staging->staged : expr;
+  Replacement *replacement = context;
+  return ir_equal(expr, replacement->load) ? replacement->staged : expr;
 }
 
 static void run_tile(const Vectoriser *v, IrBuilder *b, const Nest *nest, IrExprs loads,
@@ -90,7 +80,7 @@ static void run_tile(const Vectoriser *v, IrBuilder *b, const Nest *nest, IrExpr
   EACH (load, loads) {
     IrVar *tile = stage_tile(b, nest, *load, corner, side);
     IrExpr *staged = IR_AT(tile, ir_sub(outer->ref, corner[0]), ir_sub(inner->ref, corner[1]));
-    ir_rewrite_block(body, read_tile, &(Staging){*load, staged});
+    ir_rewrite_block(body, read_tile, &(Replacement){*load, staged});
   }
   IrRenaming renaming = {0};
   ir_rename_value(&renaming, outer,

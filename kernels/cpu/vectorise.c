@@ -1,5 +1,5 @@
 // Chooses how one core runs each loop.
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/batch.h"
 
 static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   IrBlock *child;
@@ -15,6 +15,8 @@ static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
 void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   Product product;
   Fold fold;
+  Batch batch;
+  IrStmt *parts[2];
   b->span = stmt->span;
   b->origin = stmt->origin;
   if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
@@ -23,10 +25,14 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
     ir_begin_if(b, product_is_roomy(&product));
     cpu_run_product(v->core, b, &product);
     ir_begin_else(b);
-    vectorise(&(Vectoriser){v->core, false, v->streams}, b, loop_clone(stmt));
+    vectorise(&(Vectoriser){v->core, false, v->streams, v->shared}, b, loop_clone(stmt));
     ir_end(b);
   } else if (transpose_side(v->core, stmt)) {
     transpose_tiles(v, b, stmt);
+  } else if (batch_find(v->core, v->shared, stmt, &batch) && batch_run(v, b, &batch)) {
+    return;
+  } else if (columns_split(v->core, stmt, parts)) {
+    vectorise_block(v, b, (IrBlock){parts, 2, 0});
   } else if (strip_find(v->core, stmt, &fold)) {
     strip_columns(v, b, &fold);
   } else if (lanes_pay(v->core, stmt)) {
@@ -43,6 +49,9 @@ void vectorise_block(const Vectoriser *v, IrBuilder *b, IrBlock block) {
 int vectorise_granule(const Core *core, IrStmt *loop) {
   int side = transpose_side(core, loop);
   if (side) return side;
-  if (strip_find(core, loop, &(Fold){0})) return STRIP_GRANULE;
+  Batch batch;
+  IrStmt *parts[2];
+  if (batch_find(core, NULL, loop, &batch)) return batch.lanes;
+  if (columns_split(core, loop, parts) || strip_find(core, loop, &(Fold){0})) return STRIP_GRANULE;
   return lanes_pay(core, loop) ? lanes_of(core, loop).count : 1;
 }

@@ -217,6 +217,7 @@ static Code operation(Writer *w, IrExpr *expr) {
     return (Code){FORMAT(w, "(%s)%s", doall_type_name(type), bits.text), LEVEL_UNARY};
   }
   case OP_OUTRUNS:
+  case OP_IS_WIDE:
   case OP_WORTH_KERNEL: return (Code){"true", LEVEL_PRIMARY};
   case OP_WORKERS: return (Code){"run->call->workers", LEVEL_PRIMARY};
   case OP_GROUP_ID: return (Code){"(i64)get_group_id(0)", LEVEL_UNARY};

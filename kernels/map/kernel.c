@@ -69,6 +69,7 @@ void kernel_finish(const Mapper *m, IrBuilder *b, Kernel *kernel) {
   IrVars private = {0};
   take_allocations(&kernel->body, &private);
   EACH (array, private) {
+    for (int d = 0; d < (*array)->rank; d++) (*array)->extent[d] = ir_let(b, "extent", (*array)->extent[d]);
     IrVar *scratch = ir_allocate(b, array_copies(*array, kernel->workers));
     array_redirect(kernel->body, *array, scratch, kernel->worker);
   }

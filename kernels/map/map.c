@@ -172,6 +172,8 @@ static void map_host_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
 }
 
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
+  if (ir_is_op(expr, OP_IS_WIDE))
+    return ir_bool(expr->unit, ((const Mapper *)mapper)->target->mapping == MAPPING_GPU);
   if (ir_is_op(expr, OP_OUTRUNS)) return outruns(mapper, expr->operands[0]);
   return ir_is_op(expr, OP_WORTH_KERNEL) ? worth_kernel(mapper, expr->operands[0]) : expr;
 }

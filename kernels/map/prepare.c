@@ -72,7 +72,7 @@ static bool bound_arrays(const Mapper *m, const Region *region, IrBlock *block) 
 // A loop inside a kernel is never worth a kernel of its own.
 static IrExpr *decline_kernel(IrExpr *expr, void *context) {
   (void)context;
-  return ir_is_op(expr, OP_WORTH_KERNEL) || ir_is_op(expr, OP_OUTRUNS) ? ir_bool(expr->unit, false) : expr;
+  return expr->kind == EXPR_OP && ir_op_is_question(expr->op) ? ir_bool(expr->unit, false) : expr;
 }
 
 static IrStmt *refuse(const IrStmt *loop, const char *reason) {

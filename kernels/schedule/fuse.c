@@ -147,6 +147,23 @@ static IrExpr *drop_subscript(IrExpr *expr, void *context) {
   return ir_load_at(shrinking->smaller, subscripts, expr->span);
 }
 
+bool shrink_into_loop(Unit *unit, IrVar *array, IrStmt *loop) {
+  Region region = region_of(loop);
+  int dimension = touches_aligned(&region, touches_of(loop->loop.body, array), loop->loop.var);
+  if (dimension < 0) return false;
+  IrExpr *extents[IR_MAX_RANK];
+  for (int d = 0; d < array->rank - 1; d++) extents[d] = array->extent[d + (d >= dimension)];
+  Shrinking shrinking = {array, ir_new_array(unit, array->name, array->type, array->rank - 1, extents),
+                         dimension};
+  IrBlock body = loop->loop.body;
+  ir_rewrite_block(body, drop_subscript, &shrinking);
+  loop->loop.body = (IrBlock){0};
+  IrBuilder b = ir_builder(unit, &loop->loop.body, loop);
+  ir_allocate(&b, shrinking.smaller);
+  ir_append_all(&b, body);
+  return true;
+}
+
 // Moves an array into the one loop that uses it, if each iteration keeps to a part of its own.
 static bool shrink(Unit *unit, IrVar *array, IrBlock later) {
   IrStmt *user = NULL;
@@ -155,21 +172,7 @@ static bool shrink(Unit *unit, IrVar *array, IrBlock later) {
     if (user) return false;
     user = *stmt;
   }
-  if (!user || user->kind != STMT_FOR || used_whole(later, array)) return false;
-  Region region = region_of(user);
-  int dimension = touches_aligned(&region, touches_of(user->loop.body, array), user->loop.var);
-  if (dimension < 0) return false;
-  IrExpr *extents[IR_MAX_RANK];
-  for (int d = 0; d < array->rank - 1; d++) extents[d] = array->extent[d + (d >= dimension)];
-  Shrinking shrinking = {array, ir_new_array(unit, array->name, array->type, array->rank - 1, extents),
-                         dimension};
-  IrBlock body = user->loop.body;
-  ir_rewrite_block(body, drop_subscript, &shrinking);
-  user->loop.body = (IrBlock){0};
-  IrBuilder b = ir_builder(unit, &user->loop.body, user);
-  ir_allocate(&b, shrinking.smaller);
-  ir_append_all(&b, body);
-  return true;
+  return user && user->kind == STMT_FOR && !used_whole(later, array) && shrink_into_loop(unit, array, user);
 }
 
 static void shrink_block(Unit *unit, IrBlock *block) {

@@ -10,6 +10,15 @@ IrExpr *loop_trips(const IrStmt *loop) {
   return ir_binary(OP_SUB, ir_max(high, low), low);
 }
 
+bool loop_sweeps(const IrStmt *loop, IrExpr *subscript, IrExpr *extent) {
+  int64_t factor;
+  IrExpr *rest;
+  if (!linear_split(subscript, loop->loop.var, &factor, &rest) || (factor != 1 && factor != -1)) return false;
+  IrExpr *start = factor == 1 ? loop->loop.low : ir_plus(loop->loop.high, -1);
+  return ir_is_int(linear_tidy(ir_substitute(subscript, loop->loop.var, start)), 0) &&
+         linear_same(ir_sub(loop->loop.high, loop->loop.low), extent);
+}
+
 IrStmt *loop_clone(IrStmt *loop) { return ir_clone(loop_unit(loop), ir_only(&loop), NULL).items[0]; }
 
 IrStmt *loop_begin_like(IrBuilder *b, const IrStmt *model, IrExpr *low, IrExpr *high) {

@@ -16,6 +16,8 @@ static inline bool is_parallel(const IrStmt *stmt) {
 
 IrExpr *loop_trips(const IrStmt *loop); // never negative
 bool loop_constant_trips(const IrStmt *loop, int64_t *trips);
+// Whether a subscript takes each value below `extent` once as the loop runs, in either direction.
+bool loop_sweeps(const IrStmt *loop, IrExpr *subscript, IrExpr *extent);
 IrStmt *loop_clone(IrStmt *loop);
 // Starts a loop with the position, name and mode of `model`, and a variable of its own.
 IrStmt *loop_begin_like(IrBuilder *b, const IrStmt *model, IrExpr *low, IrExpr *high);

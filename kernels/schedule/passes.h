@@ -25,9 +25,16 @@ void raise_folds(Unit *unit, IrFunction *function);
 
 // Drops writes of arrays that are never read, and turns copies into renamings or swaps.
 void elide_storage(Unit *unit, IrFunction *function);
+// Whether a block is sure to overwrite all of an array before anything can read it.
+bool storage_is_replaced(Unit *unit, IrBlock block, const IrVar *array);
 
 // Merges loops that pass over the same arrays, and shrinks the temporaries between them.
 void fuse_loops(Unit *unit, IrFunction *function);
+// Gives each iteration a new array in place of its own part of one. False unless they keep to such parts.
+bool shrink_into_loop(Unit *unit, IrVar *array, IrStmt *loop);
+
+// Gives the iterations of a solver rows of their own, where a matrix serves only as their scratch.
+void privatise_rows(Unit *unit, IrFunction *function);
 
 // Splits a parallel loop into up to three: for the statements before the one at `index`, for that one, and
 // for those after. Variables that cross become arrays. False, with nothing appended, when one cannot.

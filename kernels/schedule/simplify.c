@@ -72,7 +72,7 @@ static void simplify_slot(IrExpr **slot, bool written, void *context) {
 // The answer differs inside a kernel, so a question must stay where it was asked.
 static bool is_question(IrExpr *expr, void *context) {
   (void)context;
-  return ir_is_op(expr, OP_WORTH_KERNEL) || ir_is_op(expr, OP_OUTRUNS);
+  return expr->kind == EXPR_OP && ir_op_is_question(expr->op);
 }
 
 // Subscripts and bounds are analysed by their structure, so index arithmetic is written out where it is used.

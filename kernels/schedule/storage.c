@@ -14,9 +14,7 @@ typedef enum { FATE_UNTOUCHED, FATE_REPLACED, FATE_SEEN } Fate;
 
 static int dimension_covered(const IrStmt *loop, IrExpr *place, unsigned covered) {
   for (int d = 0; d < place->count; d++)
-    if (!(covered >> d & 1) && ir_equal(place->operands[d], loop->loop.var->ref) &&
-        ir_is_int(loop->loop.low, 0) && linear_same(loop->loop.high, place->var->extent[d]))
-      return d;
+    if (!(covered >> d & 1) && loop_sweeps(loop, place->operands[d], place->var->extent[d])) return d;
   return -1;
 }
 
@@ -61,6 +59,10 @@ static Fate fate_in_block(Unit *unit, IrBlock block, const IrVar *array) {
     if (fate != FATE_UNTOUCHED) return fate;
   }
   return FATE_UNTOUCHED;
+}
+
+bool storage_is_replaced(Unit *unit, IrBlock block, const IrVar *array) {
+  return fate_in_block(unit, block, array) == FATE_REPLACED;
 }
 
 static int allocation_index(IrBlock block, const IrVar *array) {

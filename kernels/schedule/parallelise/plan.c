@@ -55,6 +55,8 @@ static bool solve_and_guard(Planner *p, IrStmt *loop, unsigned allowed) {
 
 // Returns whether the loop is now wholly parallel.
 static bool improve(Planner *p, IrStmt *loop, unsigned allowed) {
+  // Inside a parallel loop, a form that leaves a part in order would only hide the loop's shape.
+  if (p->enclosed) allowed &= ~(unsigned)REMEDY_PARTLY;
   LoopRecord *record = record_of(loop);
   int spent = p->unit->budgets_spent;
   p->progress = (Progress){0};
