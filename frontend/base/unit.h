@@ -38,6 +38,8 @@ typedef struct {
   int variable_count; // numbers the IR's variables
   int budgets_spent;  // how many questions isl has given up on
   bool strict_fp;
+  double grain; // the least work that is worth a task, or 0 for the default
+  bool forks;   // the host code that was emitted has tasks
 } Unit;
 
 static inline bool same_span(Span a, Span b) {

@@ -1,4 +1,5 @@
 // Records which memory one statement touches. A call is summarised by the sections that it passes.
+#include "frontend/depend/between.h"
 #include "frontend/depend/model.h"
 
 typedef struct {
@@ -131,6 +132,17 @@ static doall_access access_of_parameter(IrFunction *function, int parameter) {
   summarise(&summary, function, parameter);
   if (summary.kinds & (summary.kinds - 1)) return DOALL_ACCESS_WRITE;
   return summary.kinds ? (doall_access)__builtin_ctz(summary.kinds) : DOALL_ACCESS_READ;
+}
+
+bool depend_only_updates(IrBlock block, IrVar *var, IrOp *op) {
+  static const IrOp updates[] = {OP_ADD, OP_MUL, OP_AND, OP_OR, OP_XOR, OP_MIN, OP_MAX};
+  Summary summary = {.var = var};
+  ir_any_stmt(block, summarise_stmt, &summary);
+  for (size_t i = 0; i < sizeof updates / sizeof *updates; i++) {
+    *op = updates[i];
+    if (summary.kinds == 1u << access_of_update(*op)) return true;
+  }
+  return false;
 }
 
 static Term *new_position(Model *model, Access *access, Term *length) {

@@ -174,7 +174,7 @@ static void make_versions(Unit *unit, const Version *version, IrBlock *exempt) {
   IrStmt *stmt = version->stmt, *original = arena_copy(&unit->arena, stmt, sizeof *stmt);
   IrBlock copy = ir_clone(unit, ir_only(&original), NULL);
   ir_any_stmt(copy, trust, NULL);
-  verdict_flatten_pars(unit, &copy);
+  depend_flatten_pars(unit, &copy);
   if (version->in_par) PUSH(&unit->arena, *exempt, copy.items[0]);
   *stmt =
       (IrStmt){.kind = STMT_IF, .span = stmt->span, .origin = stmt->origin, .branch = {version->test, copy}};

@@ -41,7 +41,7 @@ static void settle_function(Unit *unit, Tracking *tracking, IrFunction *function
   }
   if (checked.count || for_caller) track_claims(tracking, model, checked, for_caller);
   release(model, checked);
-  verdict_flatten_pars(unit, &function->body);
+  depend_flatten_pars(unit, &function->body);
 }
 
 // Settling one tracked version may call for another.

@@ -168,6 +168,6 @@ bool slice_nest(Model *model, const Point *nest, Edits *probes, IrBlock *slice) 
   if (!slicing.possible) return false;
   IrStmt *copy = copy_kept(&slicing, nest);
   *slice = ir_clone(model->unit, ir_only(&copy), NULL);
-  verdict_flatten_pars(model->unit, slice);
+  depend_flatten_pars(model->unit, slice);
   return true;
 }

@@ -30,12 +30,12 @@ Span verdict_branch_span(const IrStmt *par, int branch) {
   return first->span;
 }
 
-void verdict_flatten_pars(Unit *unit, IrBlock *block) {
+void depend_flatten_pars(Unit *unit, IrBlock *block) {
   IrBlock flat = {0};
   EACH (stmt, *block) {
     IrBlock *child;
     for (int i = 0; (child = ir_child(*stmt, i)); i++) {
-      verdict_flatten_pars(unit, child);
+      depend_flatten_pars(unit, child);
       for (int k = 0; (*stmt)->kind == STMT_PAR && k < child->count; k++)
         PUSH(&unit->arena, flat, child->items[k]);
     }

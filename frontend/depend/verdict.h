@@ -2,7 +2,7 @@
 #ifndef DOALL_VERDICT_H
 #define DOALL_VERDICT_H
 
-#include "frontend/depend/depend.h"
+#include "frontend/depend/between.h"
 #include "frontend/depend/region.h"
 
 // `from` may touch an element that `to` touches later, in a way that the claim rules out.
@@ -27,8 +27,6 @@ Verdict verdict_reach(Model *model, Point *claim);
 void verdict_release(Verdict *verdict);
 // The source statement that is one branch of a par.
 Span verdict_branch_span(const IrStmt *par, int branch);
-// Puts the statements of each par in its place.
-void verdict_flatten_pars(Unit *unit, IrBlock *block);
 
 // Values of sizes and loop variables for which a clash certainly happens.
 typedef struct {

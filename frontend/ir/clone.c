@@ -60,7 +60,10 @@ static IrStmt *shallow_copy(Arena *arena, const IrStmt *stmt) {
   case STMT_CHECK: UNSHARE(arena, copy->check.values); break;
   case STMT_SCOPE: UNSHARE(arena, copy->scope.results); break;
   case STMT_CALL: UNSHARE(arena, copy->call.results); break;
-  case STMT_PAR: UNSHARE(arena, copy->par.branches); break;
+  case STMT_PAR:
+    UNSHARE(arena, copy->par.branches);
+    UNSHARE(arena, copy->par.tasks);
+    break;
   case STMT_COMBINE:
     copy->combine.combiner = arena_copy(arena, stmt->combine.combiner, sizeof(IrCombiner));
     UNSHARE(arena, copy->combine.cells);

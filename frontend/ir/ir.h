@@ -15,6 +15,7 @@ typedef struct IrFunction IrFunction;
 typedef LIST(IrExpr *) IrExprs;
 typedef LIST(IrVar *) IrVars;
 typedef LIST(IrStmt *) IrBlock;
+typedef LIST(int) IrIndices;
 
 #define IR_MAX_RANK DOALL_MAX_STORED_RANK
 
@@ -71,6 +72,7 @@ typedef struct IrOrigin {
   Span span;
   const struct IrOrigin *parent; // the statement around it or, at the top of an inlined body, the caller
   bool inlined;                  // it belongs to a function that was inlined into this one
+  bool par;                      // the statement is a par
 } IrOrigin;
 
 typedef enum { VERDICT_NONE, VERDICT_PROVED, VERDICT_CHECKED } IrVerdict;
@@ -123,6 +125,14 @@ typedef struct {
 } IrOperand;
 typedef LIST(IrOperand) IrOperands;
 
+// One branch of a par that task extraction made.
+typedef struct {
+  IrIndices after; // the earlier branches that it waits for
+  IrExpr *work;    // an f64 estimate, in simple operations
+  bool open;       // data decides when it ends
+  bool prints;
+} IrTask;
+
 typedef enum { CLAIM_BEGIN, CLAIM_STEP, CLAIM_ACCESS, CLAIM_FORGET, CLAIM_END } IrClaimAction;
 
 typedef enum {
@@ -137,7 +147,7 @@ typedef enum {
   STMT_REPEAT, // for ever, until a leave
   STMT_SCOPE,
   STMT_LEAVE,
-  STMT_PAR, // only until the claims are settled
+  STMT_PAR, // the user's until the claims are settled; later, tasks
   STMT_CALL,
   STMT_RETURN,
   STMT_PRINT,
@@ -192,6 +202,8 @@ struct IrStmt {
       IrBlock body;
       IrLoopMode mode;
       bool colliding;       // from the planner: different iterations may update one element of an array
+      bool on_host;         // from task extraction: nothing in it may be launched
+      bool forked;          // and each iteration is a task
       IrSourceLoop *source; // NULL when the compiler made the loop
       IrExpr *shown;        // the user's variable in terms of `var`; it differs under `by`
     } loop;
@@ -209,6 +221,8 @@ struct IrStmt {
     // One branch for each statement. What a branch defines stays in scope after it, and after the par.
     struct {
       LIST(IrBlock) branches;
+      LIST(IrTask) tasks; // from task extraction, one for each branch
+      IrExpr *worth;      // and whether they are large enough to run side by side
     } par;
     // Only recursive functions are called; the others are inlined. An argument is a value for a value
     // parameter, and otherwise a section, of rank 0 for a cell. `results` are defined here: values, and
@@ -261,6 +275,8 @@ struct IrFunction {
   IrBlock body;     // every path ends in a return
   bool called;      // it is the target of calls rather than an entry point, and its arrays are strided
   bool overlapping; // a called function whose inout parameters may overlap, so nothing in it is reordered
+  bool on_host;     // from task extraction: none of its loops may be launched
+  IrExpr *shallow;  // NULL, or a condition on the parameters under which its recursion ends soon
 };
 
 typedef LIST(IrFunction *) IrFunctions;

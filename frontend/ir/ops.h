@@ -85,6 +85,7 @@ typedef enum {
   X(QUOTIENT, "quotient", 2, INTEGERS)   /* of one that is not negative by one that is positive */           \
   X(REMAINDER, "remainder", 2, INTEGERS) /* likewise */                                                      \
   X(WORKERS, "workers", 0, SPECIAL)      /* on the host, the device's compute units, an i64 */               \
+  X(FORKS, "forks", 0, SPECIAL)          /* on the host, whether tasks would pay just now */                 \
   X(GROUP_ID, "group_id", 0, SPECIAL)    /* in a launch, an i64 */                                           \
   X(LOCAL_ID, "local_id", 0, SPECIAL)    /* in a launch, an i64 */                                           \
   X(SPLAT, "splat", 1, SPECIAL)          /* a scalar in every lane */                                        \

@@ -217,6 +217,7 @@ static void put_loop(Printer *p, const IrStmt *stmt) {
   put_after(p, " .. ", stmt->loop.high);
   if (stmt->loop.step != 1) PUT(p, " by %" PRId64, stmt->loop.step);
   if (stmt->loop.source && stmt->loop.source->doall) PUT(p, " (doall)");
+  if (stmt->loop.forked) PUT(p, " (forked)");
 }
 
 static void put_claim(Printer *p, const IrStmt *stmt) {
@@ -257,7 +258,10 @@ static void put_head(Printer *p, IrStmt *stmt) {
     PUT(p, "leave #%d", label_of(p, stmt->leave.scope));
     put_operands(p, " with ", stmt->leave.operands);
     break;
-  case STMT_PAR: PUT(p, "par"); break;
+  case STMT_PAR:
+    PUT(p, "par");
+    if (stmt->par.worth) put_after(p, " if ", stmt->par.worth);
+    break;
   case STMT_CALL:
     PUT(p, "call %s(", stmt->call.function->name);
     put_operands(p, "", stmt->call.arguments);
@@ -306,6 +310,8 @@ static void put_stmt(Printer *p, IrStmt *stmt) {
   for (int i = 0; (child = ir_child(stmt, i)); i++) {
     if (i && stmt->kind == STMT_IF && child->count == 0) break;
     if (i) PUT(p, " %s", stmt->kind == STMT_IF ? "else" : "and");
+    if (stmt->kind == STMT_PAR && stmt->par.tasks.count)
+      EACH (earlier, stmt->par.tasks.items[i].after) PUT(p, " after %d", *earlier);
     put_block(p, *child);
   }
   if (stmt->kind == STMT_COMBINE) {

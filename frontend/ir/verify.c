@@ -69,6 +69,7 @@ static bool special_is_typed(const IrExpr *expr) {
   case OP_OUTRUNS:
   case OP_IS_WIDE:
   case OP_WORTH_KERNEL: return has_type(expr, DOALL_BOOL, 1) && has_type(x[0], DOALL_F64, 1);
+  case OP_FORKS: return has_type(expr, DOALL_BOOL, 1);
   case OP_SPLAT: return lanes > 1 && has_type(x[0], expr->type, 1);
   case OP_RAMP: return lanes > 1 && doall_type_is_integer(expr->type);
   case OP_ANY: return has_type(expr, DOALL_BOOL, 1) && x[0]->type == DOALL_BOOL;
@@ -352,6 +353,8 @@ static void verify_stmt(Verifier *v, IrStmt *stmt) {
     break;
   case STMT_LEAVE: verify_leave(v, stmt); break;
   case STMT_PAR:
+    if (stmt->par.worth) verify_scalar(v, stmt->par.worth, DOALL_BOOL);
+    EACH (task, stmt->par.tasks) verify_scalar(v, task->work, DOALL_F64);
     EACH (branch, stmt->par.branches) verify_statements(v, *branch);
     break;
   case STMT_CALL: verify_call(v, stmt); break;

@@ -117,9 +117,12 @@ void ir_visit_slots(IrStmt *stmt, IrSlotVisitor *visit, void *context) {
     break;
   case STMT_CLAIM: visit_reads(&stmt->claim.operand, 1, visit, context); break;
   case STMT_LAUNCH: visit(&stmt->launch.groups, false, context); break;
+  case STMT_PAR:
+    visit_reads(&stmt->par.worth, 1, visit, context);
+    EACH (task, stmt->par.tasks) visit(&task->work, false, context);
+    break;
   case STMT_REPEAT:
   case STMT_SCOPE:
-  case STMT_PAR:
   case STMT_SWAP:
   case STMT_SORT:
   case STMT_BARRIER: break;

@@ -4,7 +4,7 @@
 const IrOrigin *enter_step(Lowering *l, const Step *step) {
   descend(l, step->span);
   IrOrigin *origin = NEW(l->arena, IrOrigin);
-  *origin = (IrOrigin){step->span, l->b.origin, l->frame->inlined};
+  *origin = (IrOrigin){step->span, l->b.origin, l->frame->inlined, step->kind == STEP_PAR};
   l->b.origin = origin;
   l->b.span = step->span;
   return origin->parent;
