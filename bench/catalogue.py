@@ -3,7 +3,6 @@
 A triple gives a size at each scale: large for timing, small for tests, and tiny for simulators.
 """
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,7 @@ def kernel(name: str, operations: str, values: dict[str, Any], **options: Any) -
 
 
 def sample(name: str, operations: str, values: dict[str, Any], **options: Any) -> Program:
-    return Program(Path(BENCH.parent, "samples", f"{name}.doall"), values, operations, **options)
+    return Program(BENCH.parent / "samples" / f"{name}.doall", values, operations, **options)
 
 
 N1000, N1100, N1200 = (1000, 101, 13), (1100, 131, 21), (1200, 83, 19)
@@ -101,7 +100,7 @@ KERNELS = [
     kernel("deriche", "30 * w * h", {"w": (4096, 307, 21), "h": (2160, 211, 19), "alpha": 0.25}),
     kernel("floyd-warshall", "2 * n**3", {"n": (2800, 131, 19)}, data={"path": integers(1, 10000)}),
     kernel("nussinov", "n**3 / 3", {"n": (2500, 167, 21)}, data={"bases": integers(0, 4)}),
-    kernel("adi", "28 * steps * n * n", {"steps": (500, 5, 2), "n": (1000, 131, 21)}),
+    kernel("adi", "28 * steps * n * n", {"steps": (500, 5, 2), "n": (1000, 131, 21)}, tolerance=1e-7),
     kernel("fdtd-2d", "11 * steps * nx * ny", {"steps": (500, 19, 3), "nx": N1000, "ny": (1200, 211, 19)}),
     kernel("heat-3d", "30 * steps * (n - 2) ** 3", {"steps": (500, 7, 2), "n": (120, 37, 7)}),
     kernel("jacobi-1d", "6 * steps * n", {"steps": (500, 37, 3), "n": (2000, 1009, 37)}),

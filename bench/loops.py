@@ -2,7 +2,6 @@
 
 import math
 import statistics
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.harness import Case, Inputs, Peer, c_argument, c_library
+from bench.harness import Case, Inputs, Peer, c_argument, c_library, tool_version
 from bench.report import Suite
 
 SIZES = {"10^2": 100, "10^4": 10**4, "10^5": 316**2, "10^6": 10**6, "10^7.5": 5624**2}
@@ -83,7 +82,7 @@ def in_c(kind: str) -> Peer:
     def peer(inputs: Inputs) -> tuple[float, Any]:
         own = {name: value.copy() if name in ("a", "b") else value for name, value in inputs.items()}
         arguments = [c_argument(value) for value in (*own["x"].shape, *own.values())]
-        function = getattr(c_library("loops"), kind)
+        function = getattr(c_library("loops", "-fwrapv"), kind)
         samples: list[float] = []
         deadline = time.perf_counter() + 0.4
         while len(samples) < 4 or time.perf_counter() < deadline:
@@ -113,8 +112,7 @@ def cases() -> Iterator[Case]:
 
 
 def versions() -> list[str]:
-    compiler = subprocess.run(["cc", "--version"], check=True, capture_output=True, text=True).stdout
-    return [f"{compiler.splitlines()[0]}, -O3 -march=native, one thread, no bounds checks"]
+    return [f"{tool_version('cc')}, -O3 -march=native, one thread, no bounds checks"]
 
 
 SUITE = Suite("loops", cases, "", ("C",), versions)

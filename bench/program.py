@@ -117,6 +117,13 @@ class Program:
             )
         return inputs
 
+    def workspace(self, scale: str, inputs: Inputs) -> dict[str, Any]:
+        """What a peer is called with: the inputs, with copies of those it changes, and zeroed results."""
+        sizes = self.sizes(scale)
+        own = {p.name: inputs[p.name].copy() if p.inout else inputs[p.name] for p in self.parameters}
+        # np.zeros would leave the peer to pay for fresh pages.
+        return own | {result.name: np.full(result.shape(sizes), 0, result.element) for result in self.results}
+
     def bound_sizes(self, scale: str) -> list[int]:
         """The sizes that the arrays give, in the order of their first use."""
         scalars = {parameter.name for parameter in self.parameters}

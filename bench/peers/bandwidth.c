@@ -1,5 +1,5 @@
-// Hand-written streaming kernels on every core, as the measure of what memory can deliver. The arrays are
-// aligned to 64 bytes, and their length is a multiple of 64.
+// Hand-written streaming kernels on every core, as the measure of what the machine can deliver. The arrays
+// are aligned to 64 bytes, and their length is a multiple of 64.
 #include <stdint.h>
 #ifdef __SSE2__
 #include <immintrin.h>
@@ -35,4 +35,31 @@ void total(int64_t n, const Vector *x, double *result) {
     for (int lane = 0; lane < 16; lane++) sum += even[lane] + odd[lane];
   }
   *result = sum;
+}
+
+// Enough independent chains to fill the multiply-add units, and few enough to stay in registers.
+#if defined(__AVX512F__)
+enum { CHAINS = 16, WIDTH = 64 };
+#elif defined(__AVX__)
+enum { CHAINS = 12, WIDTH = 32 };
+#else
+enum { CHAINS = 12, WIDTH = 16 };
+#endif
+typedef double Register __attribute__((vector_size(WIDTH)));
+
+// Does nothing but f64 arithmetic on every core, and returns the number of operations.
+double multiply_add(int64_t rounds, double factor) {
+  double operations = 0;
+#pragma omp parallel reduction(+ : operations)
+  {
+    Register chains[CHAINS];
+    for (int i = 0; i < CHAINS; i++) chains[i] = (Register){0} + factor * i;
+    for (int64_t round = 0; round < rounds; round++)
+      for (int i = 0; i < CHAINS; i++) chains[i] = chains[i] * factor + 1;
+    for (int i = 1; i < CHAINS; i++) chains[0] += chains[i];
+    volatile Register kept = chains[0];
+    (void)kept;
+    operations += 2.0 * rounds * CHAINS * (WIDTH / sizeof(double));
+  }
+  return operations;
 }

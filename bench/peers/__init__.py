@@ -1,0 +1,1 @@
+"""What Doall is timed against."""
