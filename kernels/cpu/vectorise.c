@@ -1,5 +1,6 @@
 // Chooses how one core runs each loop.
 #include "kernels/cpu/batch.h"
+#include "kernels/cpu/lockstep.h"
 
 static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   IrBlock *child;
@@ -20,7 +21,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   b->span = stmt->span;
   b->origin = stmt->origin;
   if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
-    vectorise_inside(v, b, stmt);
+    if (!lockstep_run(v, b, stmt)) vectorise_inside(v, b, stmt);
   } else if (v->products && product_find(stmt, &product)) {
     ir_begin_if(b, product_is_roomy(&product));
     cpu_run_product(v->core, b, &product);

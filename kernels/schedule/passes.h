@@ -9,6 +9,9 @@ void simplify(Unit *unit, IrBlock *block);
 // Removes what nothing observes. Memory that the block does not allocate is taken to be observed.
 void prune(Unit *unit, IrBlock *block);
 
+// Keeps a table's first filling out of the part that a dynamic program writes before it reads.
+void trim_fills(Unit *unit, IrFunction *function);
+
 // Finds the `do` loops that can run in parallel, and rewrites them so that they do.
 void parallelise_loops(Unit *unit, IrFunction *function);
 

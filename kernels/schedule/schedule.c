@@ -4,9 +4,9 @@
 #include "kernels/schedule/passes.h"
 
 static void (*const passes[])(Unit *, IrFunction *) = {
-    depend_prove_checks, parallelise_loops, settle_updates, unroll_loops,
-    split_small_arrays,  raise_folds,       elide_storage,  settle_updates,
-    fuse_loops,          privatise_rows,    elide_storage,  settle_updates,
+    depend_prove_checks, trim_fills,    parallelise_loops, settle_updates, unroll_loops,
+    split_small_arrays,  raise_folds,   elide_storage,     settle_updates, fuse_loops,
+    privatise_rows,      elide_storage, settle_updates,
 };
 
 void schedule_program(Unit *unit, IrFunction *entry) {

@@ -276,9 +276,8 @@ bool remedy_partly(Planner *p, IrStmt *loop, unsigned allowed) {
 // Sets apart what stands between the two loops of a wavefront, such as the start of each row.
 bool remedy_isolate_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   if (!ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) || !remedy_partly(p, loop, allowed)) return false;
-  EACH (cost, p->progress.costs)
-    if (*cost == COST_WAVEFRONT) return true;
-  return false;
+  return plan_is_charged(p, COST_WAVEFRONT) || plan_is_charged(p, COST_GRID) ||
+         plan_is_charged(p, COST_LAYERS);
 }
 
 // Gives `to` the lag that makes a dependence meet in one iteration. False if there is none.

@@ -1,4 +1,5 @@
 // What a parallel form costs beyond the loop as written, and the test that chooses between the two.
+#include "kernels/schedule/grid.h"
 #include "kernels/schedule/parallelise/planner.h"
 
 #include <math.h>
@@ -13,22 +14,24 @@ static const struct {
     [COST_COPY] = {0, 1, 2},          [COST_PASS] = {12, 1, 1.5},
     [COST_EXPANSION] = {24, 1, 1},    [COST_SERIAL_PART] = {48, 1.25, 1},
     [COST_WAVEFRONT] = {0, 1.25, 8},  [COST_INTERCHANGE] = {0, 32, 1},
+    [COST_GRID] = {0, 1.25, 8},       [COST_LAYERS] = {0, 1, 1},
 };
 
 // A private array is charged in every iteration, so that a large one that each uses little of is not
 // multiplied.
 static const double operations_per_copied_element = 24, operations_per_private_element = 1;
 
-// A device that outruns a core at this handicap is given fronts of small tiles.
-static const double wide_device = 128;
+// Vectors along a grid's fronts pay on the host too, from this share of the work that pays for a kernel.
+static const double least_grid = 1.0 / 32;
 
 enum {
   SHORT_LOOP = 16, // a loop with no more iterations gives no parallelism to speak of
   TILES_ALONG = 32,
-  FEW_TILES = 6,
+  FEW_WORKERS = 6,
+  TILES_PER_WORKER = 2,
   SMALL_TILE = 4,
-  LEAST_TILE_ROWS = 32,
-  LEAST_TILE_COLUMNS = 128,
+  LEAST_TILE_COLUMNS = 256,
+  MOST_LAYERS = 16,
 };
 
 static IrExpr *real(Unit *unit, double value) { return ir_float(unit, DOALL_F64, value); }
@@ -37,6 +40,15 @@ static IrExpr *scaled(IrExpr *work, double factor) {
 }
 
 void plan_charge(Planner *p, Cost cost) { PUSH(&p->unit->arena, p->progress.costs, cost); }
+
+bool plan_is_charged(const Planner *p, Cost cost) {
+  EACH (charged, p->progress.costs)
+    if (*charged == cost) return true;
+  return false;
+}
+
+// Whether the device wants tiles of a few elements.
+static IrExpr *is_wide(Unit *unit) { return ir_unary(OP_IS_WIDE, real(unit, SMALL_TILE * SMALL_TILE)); }
 
 void plan_charge_copy(Planner *p, IrExpr *elements) {
   plan_charge(p, COST_COPY);
@@ -60,6 +72,7 @@ bool plan_has_parallelism(IrBlock block) { return ir_any_stmt(block, is_long_and
 
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   Unit *unit = p->unit;
+  if (plan_is_charged(p, COST_LAYERS) && !p->progress.extras.count) return ir_not(is_wide(unit));
   double operations = 0, factor = 1, launches = 1;
   EACH (cost, p->progress.costs) {
     operations += costs[*cost].operations;
@@ -76,6 +89,8 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   IrExpr *handicap = total == work ? real(unit, factor) : scaled(ir_binary(OP_DIV, total, work), factor);
   IrExpr *guard =
       ir_and(ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / launches)), ir_unary(OP_OUTRUNS, handicap));
+  if (plan_is_charged(p, COST_GRID))
+    guard = ir_select(is_wide(unit), guard, ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / least_grid)));
   if (!plan_has_parallelism(loop->loop.body)) return guard;
   // When one iteration is worth kernels of its own, only a request for kernels everywhere is a reason to look
   // further.
@@ -83,12 +98,20 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   return ir_and(guard, ir_or(ir_not(inner_suffice), ir_unary(OP_OUTRUNS, real(unit, INFINITY))));
 }
 
-IrExpr *plan_tile(IrExpr *length, bool innermost) {
+// A few cores need only a few tiles in a front, and long rows are quicker to read.
+static IrExpr *tiles_across(Unit *unit) {
+  IrExpr *tiles = ir_int(unit, (int64_t)2 * TILES_PER_WORKER);
+  tiles = ir_select(ir_unary(OP_OUTRUNS, real(unit, 2)),
+                    ir_int(unit, (int64_t)FEW_WORKERS * TILES_PER_WORKER), tiles);
+  return ir_select(ir_unary(OP_OUTRUNS, real(unit, FEW_WORKERS)), ir_int(unit, TILES_ALONG), tiles);
+}
+
+IrExpr *plan_tile(IrExpr *length, TileSide side) {
   Unit *unit = length->unit;
-  // A few cores need only a few tiles in a front, and long rows are quicker to read.
-  IrExpr *across = ir_select(ir_unary(OP_OUTRUNS, real(unit, FEW_TILES)), ir_int(unit, TILES_ALONG),
-                             ir_int(unit, FEW_TILES));
-  IrExpr *large = innermost ? at_least(ceiling_div(length, across), LEAST_TILE_COLUMNS)
-                            : at_least(ceiling_div_by(length, TILES_ALONG), LEAST_TILE_ROWS);
-  return ir_select(ir_unary(OP_OUTRUNS, real(unit, wide_device)), ir_int(unit, SMALL_TILE), large);
+  if (side == SIDE_STRIP) return ir_int(unit, GRID_STRIP);
+  IrExpr *share = at_least(ceiling_div_by(length, TILES_ALONG), 1);
+  if (side == SIDE_LAYERS) return at_most(share, MOST_LAYERS);
+  IrExpr *large = side == SIDE_ROWS ? round_up(share, GRID_STRIP)
+                                    : at_least(ceiling_div(length, tiles_across(unit)), LEAST_TILE_COLUMNS);
+  return ir_select(is_wide(unit), ir_int(unit, SMALL_TILE), large);
 }

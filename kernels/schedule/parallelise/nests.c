@@ -4,36 +4,20 @@
 // tile then needs only those above it and to its left, so the tiles of an anti-diagonal are independent:
 //
 //   for front { for row of tiles (parallel) { for i in the tile { for j in the tile { ... } } } }
+//
+// On a CPU, each tile of a grid then has vectors along its own fronts (kernels/cpu/lockstep.c). A loop around
+// a grid, over time or over planes, is tiled with the grid's rows instead, and its tiles take whole rows.
+#include "kernels/schedule/grid.h"
 #include "kernels/schedule/parallelise/planner.h"
 
 enum { STEEPEST_SKEW = 8 };
-
-static bool combines_outside(IrStmt *stmt, void *region) {
-  if (stmt->kind != STMT_COMBINE) return false;
-  EACH (cell, stmt->combine.cells)
-    if (!region_defines(region, (*cell)->var)) return true;
-  return false;
-}
-
-// The loop that ends the body, if what comes before it can be repeated at any time; otherwise NULL.
-static IrStmt *inner_loop(IrStmt *loop) {
-  IrBlock body = loop->loop.body;
-  if (!body.count || body.items[body.count - 1]->kind != STMT_FOR) return NULL;
-  IrBlock prefix = block_part(body, 0, body.count - 1);
-  Region region = region_of(loop);
-  IrEffects effects = ir_effects(prefix);
-  EACH (var, effects.read)
-    if (ir_has_var(region.written, *var)) return NULL;
-  bool idle = !effects.written.count &&
-              !ir_contains(prefix, ~(IR_KIND(STMT_LET) | IR_KIND(STMT_CHECK) | IR_KIND(STMT_IF)));
-  return idle && !ir_any_stmt(body, combines_outside, &region) ? body.items[body.count - 1] : NULL;
-}
 
 // The sheared plane: row r is the iteration low + r, and its column c is the inner iteration first + c - skew
 // * r.
 typedef struct {
   IrStmt *outer, *inner;
   int skew;
+  bool layered; // the inner loop is a grid
   IrExpr *first, *rows;
   IrExpr *tile_rows, *tile_columns;
 } Plane;
@@ -66,15 +50,24 @@ static void append_fronts(IrBuilder *b, Plane *plane, IrExpr *first, IrExpr *end
   plane->rows = ir_let(b, "rows", loop_trips(plane->outer));
   IrExpr *span = ir_sub(ir_max(end, plane->first), plane->first);
   IrExpr *columns = ir_let(b, "columns", at_least(ir_add(span, ir_times(plane->rows, plane->skew)), 1));
-  plane->tile_rows = ir_let(b, "tile_rows", plan_tile(plane->rows, false));
-  plane->tile_columns = ir_let(b, "tile_columns", plan_tile(columns, true));
+  plane->tile_rows = ir_let(b, "tile_rows", plan_tile(plane->rows, plane->layered ? SIDE_LAYERS : SIDE_ROWS));
+  plane->tile_columns =
+      ir_let(b, "tile_columns", plan_tile(columns, plane->layered ? SIDE_STRIP : SIDE_COLUMNS));
   IrExpr *down = ir_let(b, "tiles_down", ceiling_div(plane->rows, plane->tile_rows));
   IrExpr *across = ir_let(b, "tiles_across", ceiling_div(columns, plane->tile_columns));
   IrExpr *front =
       ir_begin_for(b, "front", ir_int(b->unit, 0), ir_plus(ir_add(down, across), -1), LOOP_IN_ORDER)
           ->loop.var->ref;
   IrExpr *next = ir_plus(front, 1);
-  IrStmt *tiles = loop_begin_like(b, plane->inner, at_least(ir_sub(next, across), 0), ir_min(next, down));
+  IrExpr *low = at_least(ir_sub(next, across), 0), *high = ir_min(next, down);
+  if (plane->layered && plane->skew) {
+    // Many steps shear the plane into a thin band, and nearly all of a front's tiles miss it.
+    IrExpr *shift = ir_times(plane->tile_rows, plane->skew), *pitch = ir_add(plane->tile_columns, shift);
+    IrExpr *passed = ir_sub(ir_mul(front, plane->tile_columns), ir_add(span, shift));
+    low = ir_max(low, quotient(at_least(passed, 0), pitch));
+    high = ir_min(high, ceiling_div(ir_mul(next, plane->tile_columns), pitch));
+  }
+  IrStmt *tiles = loop_begin_like(b, plane->inner, low, high);
   tiles->loop.mode = LOOP_PARALLEL;
   tiles->loop.var->name = "tile";
   append_tile(b, plane, tiles->loop.var->ref, ir_sub(front, tiles->loop.var->ref));
@@ -96,13 +89,28 @@ static void updates_to_stores(IrStmt *loop) {
   }
 }
 
+bool plan_is_layered(const Planner *p, IrStmt *loop) {
+  IrStmt *inner = p->enclosed ? NULL : grid_inner_loop(loop);
+  return inner && grid_find(inner, &(Grid){0}) && grid_inner_loop(inner);
+}
+
+static void note_wavefront(Planner *p, IrStmt *loop, const Plane *plane) {
+  Grid grid;
+  bool is_grid = grid_find(plane->layered ? plane->inner : loop, &grid);
+  if (is_grid && !plane->layered) tables_mark_passing(p->function, &grid);
+  plan_note(p, loop, METHOD_WAVEFRONT, NULL);
+  plan_note(p, plane->layered ? grid.inner : plane->inner, METHOD_WAVEFRONT, NULL);
+  plan_charge(p, plane->layered ? COST_LAYERS : is_grid ? COST_GRID : COST_WAVEFRONT);
+  p->progress.reach = REACH_INNER_LOOP;
+}
+
 bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   (void)allowed;
   IrBlock body = loop->loop.body;
   if (!body.count || body.items[body.count - 1]->kind != STMT_FOR) return false;
   free_cells(p, body.items[body.count - 1]);
   simplify(p->unit, &loop->loop.body);
-  Plane plane = {.inner = inner_loop(loop)};
+  Plane plane = {.inner = grid_inner_loop(loop), .layered = plan_is_layered(p, loop)};
   int64_t trips;
   if (!plane.inner || (loop_constant_trips(plane.inner, &trips) && trips <= STEEPEST_SKEW)) return false;
   Region region = region_of(loop);
@@ -111,10 +119,7 @@ bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   updates_to_stores(loop);
   plane.skew = first && end ? depend_least_skew(p->unit, p->function, loop, STEEPEST_SKEW) : -1;
   if (plane.skew < 0) return false;
-  plan_note(p, loop, METHOD_WAVEFRONT, NULL);
-  plan_note(p, plane.inner, METHOD_WAVEFRONT, NULL);
-  plan_charge(p, COST_WAVEFRONT);
-  p->progress.reach = REACH_INNER_LOOP;
+  note_wavefront(p, loop, &plane);
   IrBuilder b = plan_replace(p->unit, loop, &plane.outer);
   ir_begin_if(&b, ir_less(plane.outer->loop.low, plane.outer->loop.high));
   append_fronts(&b, &plane, first, end);
@@ -124,7 +129,7 @@ bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
 // Moves a parallel loop outside one that is in order, so that the nest is one kernel and not one for each
 // iteration.
 bool remedy_interchange(Planner *p, IrStmt *loop, unsigned allowed) {
-  IrStmt *inner = p->enclosed ? NULL : inner_loop(loop);
+  IrStmt *inner = p->enclosed ? NULL : grid_inner_loop(loop);
   Region region = region_of(loop);
   if (!inner || !is_parallel(inner) ||
       ir_contains(block_part(loop->loop.body, 0, loop->loop.body.count - 1), IR_KIND(STMT_CHECK)) ||

@@ -133,11 +133,12 @@ static bool is_time_loop(IrStmt *loop) {
 }
 
 // What a loop may have before those inside it have had their turn.
-static unsigned first_remedies(IrStmt *loop) {
+static unsigned first_remedies(const Planner *p, IrStmt *loop) {
   IrBlock body = loop->loop.body;
   if (is_too_long(loop)) return REMEDY_SCAN;
   if (plan_has_parallelism(body)) return GENTLE | REMEDY_INTERCHANGE;
   if (!ir_contains(body, IR_KIND(STMT_FOR))) return THOROUGH;
+  if (plan_is_layered(p, loop)) return GENTLE | REMEDY_WAVEFRONT;
   return GENTLE | (ir_any_stmt(body, holds_loops, NULL) || is_time_loop(loop)
                        ? 0
                        : REMEDY_COPY | REMEDY_WAVEFRONT | REMEDY_ISOLATE_WAVEFRONT);
@@ -154,7 +155,7 @@ static void plan_inside(Planner *p, IrStmt *stmt, const IrSourceLoop *done) {
 
 static void plan_loop(Planner *p, IrStmt *loop) {
   IrStmt written = *loop;
-  unsigned allowed = obstacle_in(loop->loop.body) ? 0 : first_remedies(loop);
+  unsigned allowed = obstacle_in(loop->loop.body) ? 0 : first_remedies(p, loop);
   bool parallel = allowed && improve(p, loop, allowed);
   IrVars blockers = p->blockers;
   plan_inside(p, loop, written.loop.source);

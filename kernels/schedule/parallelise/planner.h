@@ -37,6 +37,8 @@ typedef enum {
   COST_EXPANSION,
   COST_SERIAL_PART,
   COST_WAVEFRONT,
+  COST_GRID,   // a wavefront whose tiles a CPU runs in vectors
+  COST_LAYERS, // the same with the loop around it, which only a CPU wants
   COST_INTERCHANGE,
 } Cost;
 
@@ -91,8 +93,10 @@ void plan_charge_copy(Planner *p, IrExpr *elements);
 void plan_charge_private_array(Planner *p, const IrStmt *loop, IrExpr *elements);
 // The test that chooses a costly parallel form over `loop`; NULL if it cannot be made before `form`.
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form);
+bool plan_is_charged(const Planner *p, Cost cost);
 // The side of a wavefront's tiles, along a loop of some length.
-IrExpr *plan_tile(IrExpr *length, bool innermost);
+typedef enum { SIDE_ROWS, SIDE_COLUMNS, SIDE_LAYERS, SIDE_STRIP } TileSide;
+IrExpr *plan_tile(IrExpr *length, TileSide side);
 // Whether a block holds a parallel loop that may be long enough to fill a device.
 bool plan_has_parallelism(IrBlock block);
 
@@ -144,6 +148,9 @@ bool counter_separates(IrStmt *loop, const IrVar *array);
 // For a filter that packs an array into itself, the test that no element is overwritten before it is read;
 // otherwise NULL.
 IrExpr *counter_trails_if(IrStmt *loop, const IrVar *array);
+
+// nests.c: whether a loop holds only a grid, which it repeats or moves from plane to plane.
+bool plan_is_layered(const Planner *p, IrStmt *loop);
 
 Remedy remedy_elements;                                                          // elements.c
 Remedy remedy_rename, remedy_copy;                                               // arrays.c
