@@ -133,8 +133,7 @@ static void join_lines(Formatter *f) {
     bool joins =
         item->token == '{' || last->token == TOKEN_ELSE || (last->token == '{' && item->token == '}');
     if (joins && !is_comment(last) && !is_comment(item)) item->breaks = 0;
-    if (item->breaks > 1 && (is_opening(last->token) || is_closing(item->token) || !item->starts))
-      item->breaks = 1;
+    if (item->breaks > 1 && (is_opening(last->token) || is_closing(item->token))) item->breaks = 1;
   }
 }
 

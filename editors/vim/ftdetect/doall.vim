@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.doall setfiletype doall
