@@ -100,9 +100,13 @@ static Dependences nearest_only(IrStmt *loop, Dependences carried) {
   return carried;
 }
 
-Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop) {
+const char *explain_kind(DependKind kind) {
   static const char *const kinds[] = {
       [DEPEND_FLOW] = "flow", [DEPEND_ANTI] = "anti", [DEPEND_OUTPUT] = "output"};
+  return kinds[kind];
+}
+
+Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop) {
   Links links = {0};
   Dependences carried = nearest_only(loop, depend_carried(unit, function, loop));
   if (!carried.count) return links;
@@ -120,7 +124,7 @@ Links explain_dependences(Unit *unit, IrFunction *function, IrStmt *loop) {
                  .indirect = is_indirect(loop, dependence->from, dependence->var) ||
                              is_indirect(loop, dependence->to, dependence->var)};
     link.report =
-        (doall_dependence){.kind = kinds[dependence->kind],
+        (doall_dependence){.kind = explain_kind(dependence->kind),
                            .on = dependence->var->name,
                            .from = span_line(statement_span(link.from)),
                            .to = span_line(statement_span(link.to)),

@@ -3,6 +3,7 @@
 #define DOALL_KERNELS_EXPLAIN_H
 
 #include "doall/explain.h"
+#include "frontend/depend/depend.h"
 #include "kernels/schedule/record.h"
 
 typedef LIST(const char *) Words;
@@ -63,6 +64,7 @@ doall_explanation explain_mapped(Explainer *explainer);
 Words explain_remarks(const Explainer *explainer, const ExplainedLoop *loop);
 Words explain_while_remarks(Unit *unit);
 const char *explain_verdict(const ExplainedLoop *loop);
+const char *explain_kind(DependKind kind);
 void explain_add_word(Unit *unit, Words *words, const char *word); // unless it is there
 
 // For the files of this folder.

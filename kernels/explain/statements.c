@@ -1,4 +1,5 @@
 // For each statement of the source, the earlier statements of its block that it depends on.
+#include "frontend/depend/between.h"
 #include "kernels/explain/explain.h"
 #include "kernels/schedule/nest.h"
 
@@ -31,33 +32,6 @@ static void find_declared(IrBlock block, IrVars *declared) {
   }
 }
 
-static bool are_apart(const Group *first, IrExpr *a, const Group *second, IrExpr *b) {
-  for (int d = 0; d < a->count; d++) {
-    IrExpr *x = write_out_lets(first->block, a->operands[d]),
-           *y = write_out_lets(second->block, b->operands[d]);
-    int64_t gap;
-    if (x && y && !ir_loads(x) && ir_as_int(linear_tidy(ir_binary(OP_SUB, x, y)), &gap) && gap) return true;
-  }
-  return false;
-}
-
-static bool is_access(const Touch *touch, bool writing) {
-  return writing ? touch->written : !touch->written || touch->stmt->kind != STMT_STORE;
-}
-
-// Whether two groups may write, or read, one element of a variable.
-static bool may_meet(const Group *first, bool first_writes, const Group *second, bool second_writes,
-                     const IrVar *var) {
-  if (!var->rank || used_whole(first->block, var) || used_whole(second->block, var)) return true;
-  Touches earlier = touches_of(first->block, var), later = touches_of(second->block, var);
-  EACH (a, earlier)
-    EACH (b, later)
-      if (is_access(a, first_writes) && is_access(b, second_writes) &&
-          !are_apart(first, a->place, second, b->place))
-        return true;
-  return false;
-}
-
 static void add_after(Explainer *explainer, ExplainedStatement *statement, const Group *first,
                       const char *kind, const char *on) {
   doall_dependence added = {
@@ -70,6 +44,7 @@ static void add_after(Explainer *explainer, ExplainedStatement *statement, const
   PUSH(arena, statement->after, added);
 }
 
+// Finds the dependences through values, cells and jumps, and on declarations. isl finds those through arrays.
 static void compare(Explainer *explainer, const Group *first, const Group *second,
                     ExplainedStatement *statement) {
   const IrEffects *later = &second->effects;
@@ -80,12 +55,12 @@ static void compare(Explainer *explainer, const Group *first, const Group *secon
     if (ir_has_var(later->written, *var)) add_after(explainer, statement, first, "output", (*var)->name);
   }
   EACH (var, first->effects.written)
-    if (ir_has_var(later->read, *var) && may_meet(first, true, second, false, *var))
+    if (ir_has_var(later->read, *var) && !(*var)->rank)
       add_after(explainer, statement, first, "flow", (*var)->name);
   EACH (var, later->written) {
-    if (ir_has_var(first->effects.read, *var) && may_meet(first, false, second, true, *var))
+    if (ir_has_var(first->effects.read, *var) && !(*var)->rank)
       add_after(explainer, statement, first, "anti", (*var)->name);
-    if (ir_has_var(first->effects.written, *var) && may_meet(first, true, second, true, *var))
+    if (ir_has_var(first->effects.written, *var) && !(*var)->rank)
       add_after(explainer, statement, first, "output", (*var)->name);
   }
   if (ir_escapes(first->block)) add_after(explainer, statement, first, "control", NULL);
@@ -97,45 +72,88 @@ static bool is_listed(const Explainer *explainer, Span span) {
   return false;
 }
 
-static void list_block(Explainer *explainer, IrBlock block, const IrOrigin *owner);
+// Where in a function the statements are being listed.
+typedef struct {
+  Explainer *explainer;
+  IrFunction *function;
+  IrBlock *home; // the block of the function that holds them
+  const IrOrigin *owner;
+} Scope;
 
-static void list_inside(Explainer *explainer, IrStmt *stmt, const IrOrigin *owner) {
+typedef LIST(Group) Groups;
+
+static void list_block(Scope scope, IrBlock block);
+
+static void list_inside(Scope scope, IrStmt *stmt) {
   IrBlock branches = {0};
-  IrBuilder b = ir_builder(explainer->unit, &branches, NULL);
+  IrBuilder b = ir_builder(scope.explainer->unit, &branches, NULL);
   for (int c = 0; ir_child(stmt, c); c++) {
-    if (stmt->kind == STMT_PAR)
+    if (stmt->kind == STMT_PAR) {
       ir_append_all(&b, *ir_child(stmt, c));
-    else
-      list_block(explainer, *ir_child(stmt, c), owner);
+    } else {
+      scope.home = ir_child(stmt, c);
+      list_block(scope, *scope.home);
+    }
   }
-  if (branches.count) list_block(explainer, branches, owner);
+  if (branches.count) list_block(scope, branches);
 }
 
-static void list_block(Explainer *explainer, IrBlock block, const IrOrigin *owner) {
-  Unit *unit = explainer->unit;
-  LIST(Group) groups = {0};
+// A statement of the owner's own is a group with no origin.
+static Groups group_statements(Scope scope, IrBlock block) {
+  Groups groups = {0};
   for (int from = 0, to = 1; from < block.count; from = to++) {
-    Group group = {.origin = child_of(owner, block.items[from])};
-    if (!group.origin) {
-      list_inside(explainer, block.items[from], owner);
+    Group group = {.origin = child_of(scope.owner, block.items[from])};
+    while (group.origin && to < block.count && child_of(scope.owner, block.items[to]) == group.origin) to++;
+    group.block = block_part(block, from, to);
+    if (group.origin) {
+      group.effects = ir_effects(group.block);
+      find_declared(group.block, &group.declared);
+    }
+    PUSH(&scope.explainer->unit->arena, groups, group);
+  }
+  return groups;
+}
+
+static Dependences compare_sections(Scope scope, Groups groups) {
+  Unit *unit = scope.explainer->unit;
+  IrBlock *runs = NEW_ARRAY(&unit->arena, IrBlock, groups.count);
+  int unlisted = 0;
+  for (int i = 0; i < groups.count; i++) {
+    const Group *group = &groups.items[i];
+    runs[i] = group->block;
+    unlisted += group->origin && !is_listed(scope.explainer, group->origin->span);
+  }
+  return unlisted ? depend_between(unit, scope.function, scope.home, runs, groups.count) : (Dependences){0};
+}
+
+static void list_statement(Explainer *explainer, Groups groups, int index, Dependences sections) {
+  ExplainedStatement statement = {.span = groups.items[index].origin->span};
+  for (int i = 0; i < index; i++) {
+    const Group *earlier = &groups.items[i];
+    if (!earlier->origin || earlier->origin->span.source != statement.span.source) continue;
+    compare(explainer, earlier, &groups.items[index], &statement);
+    EACH (section, sections)
+      if (section->from_index == i && section->to_index == index)
+        add_after(explainer, &statement, earlier, explain_kind(section->kind), section->var->name);
+  }
+  PUSH(&explainer->unit->arena, explainer->statements, statement);
+}
+
+static void list_block(Scope scope, IrBlock block) {
+  Groups groups = group_statements(scope, block);
+  Dependences sections = groups.count > 1 ? compare_sections(scope, groups) : (Dependences){0};
+  for (int i = 0; i < groups.count; i++) {
+    const Group *group = &groups.items[i];
+    if (!group->origin) {
+      list_inside(scope, group->block.items[0]);
       continue;
     }
-    while (to < block.count && child_of(owner, block.items[to]) == group.origin) to++;
-    group.block = block_part(block, from, to);
-    group.effects = ir_effects(group.block);
-    find_declared(group.block, &group.declared);
-    if (!is_listed(explainer, group.origin->span)) {
-      ExplainedStatement statement = {.span = group.origin->span};
-      EACH (earlier, groups)
-        if (earlier->origin->span.source == statement.span.source)
-          compare(explainer, earlier, &group, &statement);
-      PUSH(&unit->arena, explainer->statements, statement);
-    }
-    PUSH(&unit->arena, groups, group);
-    list_block(explainer, group.block, group.origin);
+    if (!is_listed(scope.explainer, group->origin->span))
+      list_statement(scope.explainer, groups, i, sections);
+    list_block((Scope){scope.explainer, scope.function, scope.home, group->origin}, group->block);
   }
 }
 
 void explain_statements(Explainer *explainer, IrFunction *function) {
-  list_block(explainer, function->body, NULL);
+  list_block((Scope){explainer, function, &function->body, NULL}, function->body);
 }
