@@ -176,6 +176,7 @@ struct IrStmt {
       IrGrouping grouping;
       bool atomic;    // a scalar update that other work-items may be making too
       bool streaming; // a vector store that should bypass the cache
+      bool aligned;   // a copy of one vector in memory to another, both aligned to their size
       // To a table that only the two loops around it read, except in the last row and column that they make.
       bool passing;
     } store;
@@ -199,6 +200,7 @@ struct IrStmt {
       IrVar *var;
       IrExpr *low, *high;
       int64_t step; // 1 until the mappings
+      int unroll;   // from the GPU mapping: the iterations to write out together, or 0 for any number
       IrBlock body;
       IrLoopMode mode;
       bool colliding;       // from the planner: different iterations may update one element of an array
@@ -213,6 +215,7 @@ struct IrStmt {
     struct {
       IrBlock body;
       IrVars results;
+      bool catches; // in a launch, a check that fails inside leaves the scope rather than the kernel
     } scope;
     struct {
       IrStmt *scope;
@@ -255,7 +258,11 @@ struct IrStmt {
       IrExpr *groups;
       int group_size;
       IrBlock body;
+      bool concludes; // it has one group, and ends with a branch that only one item takes
     } launch;
+    struct {
+      bool global; // it orders the group's accesses to arrays too
+    } barrier;
   };
 };
 

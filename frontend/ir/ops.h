@@ -88,6 +88,9 @@ typedef enum {
   X(FORKS, "forks", 0, SPECIAL)          /* on the host, whether tasks would pay just now */                 \
   X(GROUP_ID, "group_id", 0, SPECIAL)    /* in a launch, an i64 */                                           \
   X(LOCAL_ID, "local_id", 0, SPECIAL)    /* in a launch, an i64 */                                           \
+  X(FAILED, "failed", 0, SPECIAL)        /* in a launch, whether an earlier one has failed */                \
+  X(SHUFFLE, "shuffle", 2, SPECIAL)      /* the value in the item whose number differs by some bits */       \
+  X(MMA, "mma", 3, SPECIAL)              /* a warp's matrix product: two rows, a column, four sums */        \
   X(SPLAT, "splat", 1, SPECIAL)          /* a scalar in every lane */                                        \
   X(RAMP, "ramp", 0, SPECIAL)            /* the integers 0, 1, 2, ... */                                     \
   X(LANE, "lane", 2, COUNTED)            /* one lane of a vector */                                          \

@@ -70,6 +70,10 @@ static bool special_is_typed(const IrExpr *expr) {
   case OP_IS_WIDE:
   case OP_WORTH_KERNEL: return has_type(expr, DOALL_BOOL, 1) && has_type(x[0], DOALL_F64, 1);
   case OP_FORKS: return has_type(expr, DOALL_BOOL, 1);
+  case OP_FAILED: return has_type(expr, DOALL_BOOL, 1);
+  case OP_SHUFFLE: return has_type(x[0], expr->type, 1) && has_type(x[1], DOALL_I64, 1);
+  case OP_MMA:
+    return has_type(x[0], DOALL_F64, 2) && has_type(x[1], DOALL_F64, 1) && has_type(x[2], DOALL_F64, lanes);
   case OP_SPLAT: return lanes > 1 && has_type(x[0], expr->type, 1);
   case OP_RAMP: return lanes > 1 && doall_type_is_integer(expr->type);
   case OP_ANY: return has_type(expr, DOALL_BOOL, 1) && x[0]->type == DOALL_BOOL;

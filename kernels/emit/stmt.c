@@ -65,6 +65,18 @@ static void write_combine(Writer *w, const IrStmt *stmt) {
   stmt_braced(w, block);
 }
 
+static Enclosing *catcher(const Writer *w) {
+  Enclosing *scope = w->enclosing;
+  while (scope && !(scope->stmt->kind == STMT_SCOPE && scope->stmt->scope.catches)) scope = scope->outer;
+  return scope;
+}
+
+static const char *jump_to_end(Writer *w, Enclosing *scope) {
+  // Labels are not variables, and they are in scope in the whole function.
+  if (!scope->label) scope->label = FORMAT(w, "done_%d", ++w->label_count);
+  return FORMAT(w, "goto %s", scope->label);
+}
+
 static void write_check(Writer *w, const IrStmt *stmt) {
   const char *failed = expr_condition(w, stmt->check.condition, true);
   Text arguments = {0};
@@ -75,7 +87,8 @@ static void write_check(Writer *w, const IrStmt *stmt) {
     return;
   }
   for (int i = stmt->check.values.count; i < DOALL_SITE_VALUES; i++) writer_item(w, &arguments, "0");
-  writer_line(w, "if (DOALL_RARELY(%s)) { doall_record(status, %s); return; }", failed, arguments.text);
+  writer_line(w, "if (DOALL_RARELY(%s)) { doall_record(status, %s); %s; }", failed, arguments.text,
+              catcher(w) ? jump_to_end(w, catcher(w)) : "return");
 }
 
 static bool is_loop(const IrStmt *stmt) { return stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT; }
@@ -107,10 +120,7 @@ static Jump plan_jump(const Writer *w, Enclosing *from, const IrStmt *target) {
 }
 
 static const char *jump_text(Writer *w, Jump jump) {
-  if (jump.keyword) return jump.keyword;
-  // Labels are not variables, and they are in scope in the whole function.
-  if (!jump.scope->label) jump.scope->label = FORMAT(w, "done_%d", ++w->label_count);
-  return FORMAT(w, "goto %s", jump.scope->label);
+  return jump.keyword ? jump.keyword : jump_to_end(w, jump.scope);
 }
 
 static void write_leave(Writer *w, const IrStmt *stmt) {
@@ -170,6 +180,7 @@ static void write_for(Writer *w, const IrStmt *stmt) {
     low = FORMAT(w, "doall_deal(status, %s, %s, %" PRId64 ")", low, high, stmt->loop.step);
     next = FORMAT(w, "%s = %s", name, low);
   }
+  if (stmt->loop.unroll && w->module->opencl) writer_line(w, "DOALL_UNROLL(%d)", stmt->loop.unroll);
   writer_line(w, "for (i64 %s = %s; %s < %s; %s) {", name, low, name, high, next);
   poll_write(w, stmt);
   write_nested(w, stmt->loop.body);
@@ -245,7 +256,9 @@ static void write_stmt(Writer *w, IrStmt *stmt) {
   case STMT_SORT: sort_write(w, stmt); break;
   case STMT_CLAIM: services_claim(w, stmt); break;
   case STMT_LAUNCH: kernel_launch(w, stmt); break;
-  case STMT_BARRIER: writer_line(w, "barrier(CLK_LOCAL_MEM_FENCE);"); break;
+  case STMT_BARRIER:
+    writer_line(w, "barrier(CLK_LOCAL_MEM_FENCE%s);", stmt->barrier.global ? " | CLK_GLOBAL_MEM_FENCE" : "");
+    break;
   case STMT_PREFETCH: write_prefetch(w, stmt->store.place); break;
   }
 }

@@ -15,6 +15,23 @@
 #define DOALL_PREFETCH(address)
 #endif
 
+// A GPU has only registers for private arrays, so the loops over them must be written out. An aligned vector
+// is one instruction there, where vloadN is several. A CPU's arrays may be the application's, with any
+// alignment.
+#ifdef DOALL_ON_CPU
+#define DOALL_UNROLL(count)
+#define DOALL_MOVE(T, N, to_space, to, from_space, from) vstore##N(vload##N(0, from), 0, to)
+#else
+#define DOALL_PRAGMA(words) _Pragma(#words)
+#define DOALL_UNROLL(count) DOALL_PRAGMA(unroll count)
+#define DOALL_MOVE(T, N, to_space, to, from_space, from)                                                     \
+  (*(to_space T##N *)(to) = *(const from_space T##N *)(from))
+// A GPU has an instruction for this, which is within the language's bound.
+#undef DOALL_FLOAT_rsqrt
+#define DOALL_FLOAT_rsqrt(T)                                                                                 \
+  DOALL_FUNCTION T rsqrt_##T(T a) { return rsqrt(a); }
+#endif
+
 // Reads a word that others update atomically. A stale value is harmless, but a race detector cannot know it.
 #ifdef __SPIR__
 #define DOALL_PEEK(atomic, word) atomic##_add(word, 0)
@@ -22,9 +39,8 @@
 #define DOALL_PEEK(atomic, word) (*(word))
 #endif
 
-DOALL_FUNCTION bool doall_has_failed(global i64 *status) {
-  return DOALL_PEEK(atomic, (volatile global u32 *)status);
-}
+// Only the failures of earlier kernels matter, so the word may come from a cache. Every item reads it.
+DOALL_FUNCTION bool doall_has_failed(global i64 *status) { return DOALL_PEEK(atomic, (global u32 *)status); }
 
 // Only the first failure is recorded.
 DOALL_FUNCTION void doall_record(global i64 *status, u32 site, i64 a, i64 b, i64 c, i64 d, i64 e, i64 f) {
