@@ -5,6 +5,7 @@
 #include "cli/options.h"
 
 bool command_run(const Options *options, doall_error *error);
+bool command_build(const Options *options, doall_error *error);
 bool command_bench(const Options *options, doall_error *error);
 bool command_explain(const Options *options, doall_error *error);
 bool command_devices(const Options *options, doall_error *error);

@@ -1,25 +1,20 @@
 // The `doall` command: finds the command, and turns its failure into a message and an exit status.
 #include "cli/commands.h"
-#include "cli/results.h"
+#include "cli/invoke.h"
 
 #include <string.h>
-
-typedef struct {
-  const char *name, *operands, *summary;
-  int takes;
-  bool (*run)(const Options *options, doall_error *error);
-} Command;
 
 static bool command_check(const Options *options, doall_error *error) {
   return doall_check(&options->compile, error);
 }
 
 static const Command commands[] = {
-    {"run", "FILE [NAME=VALUE...]", "compile and run an entry point",
-     TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON, command_run},
+    {"run", "FILE [NAME=VALUE...]", "compile and run an entry point", TAKES_RUNNING, command_run},
     {"check", "FILE", "check a program's syntax, types and claims", TAKES_SOURCE, command_check},
     {"explain", "FILE", "say which loops run in parallel, and why",
      TAKES_SOURCE | TAKES_MAPPING | TAKES_JSON | TAKES_PICTURES, command_explain},
+    {"build", "FILE -o OUT", "make an executable, a library or a GPU binary",
+     TAKES_SOURCE | TAKES_MAPPING | TAKES_BUILD, command_build},
     {"bench", "FILE [NAME=VALUE...]", "time an entry point",
      TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_RUNS | TAKES_JSON, command_bench},
     {"devices", "", "list the devices, marking the default", TAKES_JSON, command_devices},
@@ -27,7 +22,7 @@ static const Command commands[] = {
     {"lsp", "", "serve an editor, over standard input and output", TAKES_PIPES, command_lsp},
 };
 
-enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands, LONGEST_SPELLING = 32 };
 
 static void print_overview(FILE *stream) {
   fputs("Doall compiles loops over arrays into parallel code for CPUs and GPUs.\n\n"
@@ -41,29 +36,10 @@ static void print_overview(FILE *stream) {
         stream);
 }
 
-static void print_help(const Command *command) {
-  printf("usage: doall %s [OPTION...] %s\n  %s\n\n", command->name, command->operands, command->summary);
-  if (command->takes & TAKES_ARGUMENTS)
-    puts("Each parameter needs one NAME=VALUE, where the value is:\n"
-         "  a literal      n=1e6  x=2.5  flag=true  'a=[[1,2],[3,4]]'\n"
-         "  a file         a=data.npy  a=table.csv  (or .tsv, or .txt)\n"
-         "  made-up data   a=zeros:100  a=random:512x512  k=random:1000:0..256\n");
-  options_print_help(command->takes);
-}
-
-static void print_dump(void *user, const char *text) { fputs(text, user); }
-
 static bool run_command(const Command *command, int count, char **words, doall_error *error) {
-  Options options;
-  bool succeeded = options_parse(&options, command->name, command->takes, count, words, error);
-  options.compile.dump = print_dump;
-  options.compile.user = stderr;
-  if (succeeded && options.help)
-    print_help(command);
-  else if (succeeded)
-    succeeded = command->run(&options, error);
-  options_release(&options);
-  return succeeded;
+  char spelling[LONGEST_SPELLING];
+  snprintf(spelling, sizeof spelling, "doall %s", command->name);
+  return invoke_command(command, spelling, count, words, error);
 }
 
 static bool dispatch(const char *name, int count, char **words, doall_error *error) {
@@ -89,10 +65,5 @@ int main(int count, char **words) {
     return DOALL_BAD_INPUT;
   }
   doall_error error = {0};
-  if (dispatch(words[1], count - 2, words + 2, &error) && results_flush(&error)) return DOALL_OK;
-  fflush(stdout);
-  fprintf(stderr, "%s\n", doall_error_message(&error));
-  doall_status status = error.status;
-  doall_error_clear(&error);
-  return (int)status;
+  return invoke_finish(dispatch(words[1], count - 2, words + 2, &error), &error);
 }

@@ -20,13 +20,19 @@ typedef enum {
   OPTION_HTML,
   OPTION_CHECK,
   OPTION_STDIO,
+  OPTION_PRODUCT,
+  OPTION_EMIT,
+  OPTION_ARCH,
+  OPTION_EMBED,
+  OPTION_PREFIX,
+  OPTION_DEPFILE,
   OPTION_HELP,
   OPTION_COUNT,
 } OptionName;
 
 typedef struct {
   const char *brief, *name, *value; // `brief` and `value` may be NULL
-  int group;                        // the Takes that a command needs for it, or 0
+  int group;                        // the Takes of which a command needs one for it, or 0
   const char *help;
 } Option;
 
@@ -37,7 +43,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_STRICT_FP] = {NULL, "--strict-fp", NULL, TAKES_SOURCE, "no regrouping and no fused multiply-add"},
     [OPTION_OUTPUT] = {"-o", "--output", "NAME=PATH", TAKES_ARGUMENTS,
                        "write a result to a .npy, .csv or .tsv file"},
-    [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS,
+    [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS | TAKES_BUILD,
                        "an index, gpu, cpu, part of a name, or interp"},
     [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_MAPPING,
                         "the style of kernel; even tiny loops become kernels"},
@@ -49,12 +55,21 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_HTML] = {NULL, "--html", "OUT", TAKES_PICTURES, "write one page with all the pictures"},
     [OPTION_CHECK] = {NULL, "--check", NULL, TAKES_FILES, "change nothing, and fail if a file would change"},
     [OPTION_STDIO] = {NULL, "--stdio", NULL, TAKES_PIPES, "the default, which some editors spell out"},
+    [OPTION_PRODUCT] = {"-o", "--output", "OUT", TAKES_BUILD, "the file to write, or - for standard output"},
+    [OPTION_EMIT] = {NULL, "--emit", "KIND", TAKES_BUILD,
+                     "exe (the default), lib, c, opencl, ir, ptx, cubin, amdgpu, spirv or device"},
+    [OPTION_ARCH] = {NULL, "--arch", "ARCH,...", TAKES_BUILD,
+                     "sm_90, gfx90a, x86-64-v3, native and the like"},
+    [OPTION_EMBED] = {NULL, "--embed", "KIND,...", TAKES_BUILD,
+                      "binaries to carry: ptx, cubin, amdgpu, spirv or device"},
+    [OPTION_PREFIX] = {NULL, "--prefix", "NAME", TAKES_BUILD, "the start of the names in a header"},
+    [OPTION_DEPFILE] = {NULL, "--depfile", "PATH", TAKES_BUILD, "list the source files, for make or ninja"},
     [OPTION_HELP] = {"-h", "--help", NULL, 0, "print this help"},
 };
 
 enum { LARGEST_COUNT = 100000000, USAGE_WIDTH = 30 };
 
-static bool is_taken(const Option *option, int takes) { return (option->group & takes) == option->group; }
+static bool is_taken(const Option *option, int takes) { return !option->group || option->group & takes; }
 
 void options_print_help(int takes) {
   puts("options:");
@@ -73,9 +88,10 @@ const char *options_value_of(const char *word, const char *name) {
 }
 
 // A value may be attached to its option, as in --entry=f and -Dreal=f64.
-static const Option *find_option(const char *word, const char **attached) {
+static const Option *find_option(const char *word, int takes, const char **attached) {
   for (const Option *option = table; option < table + OPTION_COUNT; option++) {
     *attached = NULL;
+    if (!is_taken(option, takes)) continue;
     if (strcmp(word, option->name) == 0 || (option->brief && strcmp(word, option->brief) == 0)) return option;
     if (!option->value) continue;
     *attached = option->brief && strncmp(word, option->brief, 2) == 0 ? word + 2
@@ -107,6 +123,13 @@ static bool parse_graph(const char *text, doall_graph *graph) {
   return false;
 }
 
+// A second list would silently replace the first, so it is refused.
+static bool set_list(const char **list, const char *value) {
+  bool is_first = !*list;
+  *list = value;
+  return is_first && *value;
+}
+
 // Returns whether the value is one that the option takes.
 static bool apply(Options *options, OptionName name, const char *value) {
   switch (name) {
@@ -126,6 +149,12 @@ static bool apply(Options *options, OptionName name, const char *value) {
   case OPTION_GRAPH: options->dot = true; return parse_graph(value, &options->graph);
   case OPTION_HTML: options->html = value; return *value;
   case OPTION_CHECK: options->check = true; break;
+  case OPTION_PRODUCT: options->build.output = value; return *value;
+  case OPTION_EMIT: options->build.emit = value; break;
+  case OPTION_ARCH: return set_list(&options->build.arch, value);
+  case OPTION_EMBED: return set_list(&options->build.embed, value);
+  case OPTION_PREFIX: options->build.prefix = value; break;
+  case OPTION_DEPFILE: options->depfile = value; return *value;
   case OPTION_STDIO:
   case OPTION_COUNT: break;
   }
@@ -142,11 +171,10 @@ typedef struct {
 
 static bool parse_option(Parser *parser, const char *word) {
   const char *value = NULL;
-  const Option *option = find_option(word, &value);
-  if (!option || !is_taken(option, parser->takes))
-    return doall_fail(parser->error, DOALL_BAD_INPUT,
-                      "`doall %s` has no option `%s`\nhelp: see `doall %s --help`", parser->command, word,
-                      parser->command);
+  const Option *option = find_option(word, parser->takes, &value);
+  if (!option)
+    return doall_fail(parser->error, DOALL_BAD_INPUT, "`%s` has no option `%s`\nhelp: see `%s --help`",
+                      parser->command, word, parser->command);
   if (option->value && !value) {
     if (parser->next == parser->end)
       return doall_fail(parser->error, DOALL_BAD_INPUT, "`%s` needs a value: %s %s", word, word,
@@ -155,6 +183,9 @@ static bool parse_option(Parser *parser, const char *word) {
   }
   if (!value) value = "";
   if (apply(parser->options, (OptionName)(option - table), value)) return true;
+  if (*value && strstr(option->value, ",..."))
+    return doall_fail(parser->error, DOALL_BAD_INPUT,
+                      "`%s` is given twice\nhelp: give it one list, with commas", option->name);
   return doall_fail(parser->error, DOALL_BAD_INPUT, "`%s` takes %s, not `%s`", option->name,
                     strcmp(option->value, "N") == 0 ? "a whole number from 1 to 10^8" : option->value, value);
 }
@@ -170,9 +201,8 @@ static bool parse_operand(Parser *parser, const char *word) {
     return true;
   }
   if (!(parser->takes & TAKES_ARGUMENTS))
-    return doall_fail(parser->error, DOALL_BAD_INPUT,
-                      "`doall %s` does not expect `%s`\nhelp: see `doall %s --help`", parser->command, word,
-                      parser->command);
+    return doall_fail(parser->error, DOALL_BAD_INPUT, "`%s` does not expect `%s`\nhelp: see `%s --help`",
+                      parser->command, word, parser->command);
   return add_binding(&options->arguments, word) ||
          doall_fail(parser->error, DOALL_BAD_INPUT,
                     "the argument `%s` has no name\nhelp: write NAME=VALUE, in quotes if it has spaces",
@@ -181,7 +211,7 @@ static bool parse_operand(Parser *parser, const char *word) {
 
 bool options_parse(Options *options, const char *command, int takes, int count, char **words,
                    doall_error *error) {
-  *options = (Options){0};
+  *options = (Options){.compile.path = takes & TAKES_NO_FILE ? command : NULL};
   WordList *lists[] = {&options->defines, &options->arguments, &options->outputs};
   for (size_t index = 0; index < sizeof lists / sizeof lists[0]; index++) {
     lists[index]->items = calloc((size_t)count + 1, sizeof(char *));
@@ -201,8 +231,8 @@ bool options_parse(Options *options, const char *command, int takes, int count, 
   bool has_source =
       takes & TAKES_FILES ? options->arguments.count > 0 : !(takes & TAKES_SOURCE) || options->compile.path;
   if (options->help || has_source) return true;
-  return doall_fail(error, DOALL_BAD_INPUT, "`doall %s` needs a source file\nhelp: see `doall %s --help`",
-                    command, command);
+  return doall_fail(error, DOALL_BAD_INPUT, "`%s` needs a source file\nhelp: see `%s --help`", command,
+                    command);
 }
 
 void options_release(Options *options) {

@@ -2,6 +2,7 @@
 #ifndef DOALL_OPTIONS_H
 #define DOALL_OPTIONS_H
 
+#include "doall/build.h"
 #include "doall/explain.h"
 
 // What a command accepts.
@@ -14,6 +15,9 @@ typedef enum {
   TAKES_PICTURES = 1 << 10,
   TAKES_FILES = 1 << 11, // any number, which go to `arguments`
   TAKES_PIPES = 1 << 12,
+  TAKES_BUILD = 1 << 13,
+  TAKES_NO_FILE = 1 << 14, // though it takes the other options of a source: the program is built in
+  TAKES_RUNNING = TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON,
 } Takes;
 
 typedef struct {
@@ -24,6 +28,8 @@ typedef struct {
 typedef struct {
   doall_compile_options compile;
   doall_context_options context;
+  doall_build_options build; // only its own texts
+  const char *depfile;
   WordList defines, arguments, outputs; // each NAME=VALUE
   int runs;                             // 0 when not given
   const char *html;                     // where the page goes, or NULL
@@ -31,7 +37,8 @@ typedef struct {
   bool dot, check, json, help;
 } Options;
 
-// `takes` is a union of Takes. Release the options whether this succeeds or not.
+// `command` is as the user spells it, and `takes` is a union of Takes. Release the options whether this
+// succeeds or not.
 bool options_parse(Options *options, const char *command, int takes, int count, char **words,
                    doall_error *error);
 void options_release(Options *options);

@@ -107,6 +107,7 @@ static AstFile *load_import(Loader *loader, const AstFile *importer, AstName pat
 
 static AstFile *load_source(Loader *loader, Source *source, int depth) {
   Arena *arena = &loader->unit->arena;
+  PUSH(arena, loader->unit->paths, source->path);
   AstFile *file = syntax_parse(loader->unit, source);
   PUSH(arena, loader->known, (Known){identify(source->path), file});
   EACH (definition, file->definitions) {

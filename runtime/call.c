@@ -123,7 +123,8 @@ static bool prepare_kernels(Call *call) {
     if (!clear_status(context, call->error)) return false;
   }
   doall_function *function = call->function;
-  if (!function->kernels) function->kernels = kernels_build(&context->queue, function->program, call->error);
+  if (!function->kernels)
+    function->kernels = kernels_build(&context->queue, function->program, function->binaries, call->error);
   return function->kernels && block_to_device(context->status, &context->queue, call->error);
 }
 

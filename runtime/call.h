@@ -3,10 +3,12 @@
 #define DOALL_CALL_H
 
 #include "runtime/array.h"
+#include "runtime/kernels.h"
 
 struct doall_function {
   doall_context *context;
   const doall_program *program;
+  Binaries binaries;
   cl_kernel *kernels; // NULL until the first launch
 };
 

@@ -3,7 +3,9 @@
 #include "runtime/cache.h"
 #include "runtime/error.h"
 
+#include <CL/cl_ext.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *build_options(const Device *device) {
   return device->exact_division ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
@@ -14,25 +16,72 @@ static cl_int build(cl_program built, const Device *device) {
   return clBuildProgram(built, 1, &device->id, build_options(device), NULL, NULL);
 }
 
-static cl_program load_binary(const Queue *queue, const char *path) {
+// Passes on a program that builds. Either may be NULL.
+static cl_program if_it_builds(cl_program built, const Device *device) {
+  if (!built || build(built, device) == CL_SUCCESS) return built;
+  clReleaseProgram(built);
+  return NULL;
+}
+
+static cl_program load_binary(const Queue *queue, const unsigned char *bytes, size_t size) {
+  const Device *device = queue->device;
+  return if_it_builds(clCreateProgramWithBinary(queue->context, 1, &device->id, &size, &bytes, NULL, NULL),
+                      device);
+}
+
+static cl_program load_spirv(const Queue *queue, const doall_binary *binary) {
+  const Device *device = queue->device;
+  char versions[KERNELS_IDENTITY_BYTES] = "";
+  clGetDeviceInfo(device->id, CL_DEVICE_IL_VERSION_KHR, sizeof versions - 1, versions, NULL);
+  if (!strstr(versions, "SPIR-V")) return NULL;
+  clCreateProgramWithILKHR_fn create = (clCreateProgramWithILKHR_fn)clGetExtensionFunctionAddressForPlatform(
+      device->platform, "clCreateProgramWithILKHR");
+  return create ? if_it_builds(create(queue->context, binary->bytes, binary->size, NULL), device) : NULL;
+}
+
+void kernels_identify(const Device *device, char identity[KERNELS_IDENTITY_BYTES]) {
+  snprintf(identity, KERNELS_IDENTITY_BYTES, "%s; %s; %s", device->facts.name, device->facts.platform,
+           device->driver);
+}
+
+// Drivers are not careful with what they are given, so each sees only its own vendor's formats.
+static cl_program load_embedded(const Queue *queue, const doall_binary *binary) {
+  const char *platform = queue->device->facts.platform;
+  char identity[KERNELS_IDENTITY_BYTES];
+  kernels_identify(queue->device, identity);
+  bool is_for_it = false;
+  switch (binary->kind) {
+  case DOALL_BINARY_DEVICE: is_for_it = strcmp(identity, binary->target) == 0; break;
+  case DOALL_BINARY_CUBIN:
+  case DOALL_BINARY_PTX: is_for_it = strstr(platform, "NVIDIA"); break;
+  case DOALL_BINARY_AMDGPU: is_for_it = strstr(platform, "AMD"); break;
+  case DOALL_BINARY_SPIRV: return load_spirv(queue, binary);
+  }
+  return is_for_it ? load_binary(queue, binary->bytes, binary->size) : NULL;
+}
+
+static cl_program load_cached(const Queue *queue, const char *path) {
   size_t size = 0;
   unsigned char *binary = cache_read(path, &size);
-  if (!binary) return NULL;
-  const unsigned char *binaries[] = {binary};
-  cl_program built =
-      clCreateProgramWithBinary(queue->context, 1, &queue->device->id, &size, binaries, NULL, NULL);
+  cl_program built = binary ? load_binary(queue, binary, size) : NULL;
   free(binary);
-  if (!built || build(built, queue->device) == CL_SUCCESS) return built;
-  clReleaseProgram(built);
+  return built;
+}
+
+static unsigned char *take_binary(cl_program built, size_t *size) {
+  *size = 0;
+  clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL);
+  unsigned char *binary = *size ? malloc(*size) : NULL;
+  if (binary && clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+    return binary;
+  free(binary);
   return NULL;
 }
 
 static void save_binary(cl_program built, const char *path) {
   size_t size = 0;
-  clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-  unsigned char *binary = size ? malloc(size) : NULL;
-  if (binary && clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
-    cache_write(path, binary, size);
+  unsigned char *binary = take_binary(built, &size);
+  if (binary) cache_write(path, binary, size);
   free(binary);
 }
 
@@ -71,15 +120,25 @@ static cl_program obtain_program(const Queue *queue, const char *source, doall_e
       source, build_options(device), device->facts.platform, device->facts.name, device->driver, NULL};
   char path[PATH_MAX];
   bool cached = !device->is_pocl && !getenv("DOALL_BUFFERS") && cache_entry(path, "kernels", key);
-  cl_program built = cached ? load_binary(queue, path) : NULL;
+  cl_program built = cached ? load_cached(queue, path) : NULL;
   if (built) return built;
   built = compile_source(queue, source, error);
   if (built && cached) save_binary(built, path);
   return built;
 }
 
-cl_kernel *kernels_build(Queue *queue, const doall_program *program, doall_error *error) {
-  cl_program built = queue_open(queue, error) ? obtain_program(queue, program->kernel_source, error) : NULL;
+void *kernels_binary(Queue *queue, const char *source, size_t *size, doall_error *error) {
+  cl_program built = queue_open(queue, error) ? compile_source(queue, source, error) : NULL;
+  if (!built) return NULL;
+  void *binary = take_binary(built, size);
+  clReleaseProgram(built);
+  if (!binary)
+    doall_fail(error, DOALL_UNAVAILABLE, "the driver of %s gives no binary", queue->device->facts.name);
+  return binary;
+}
+
+// This releases `built`, which may be NULL.
+static cl_kernel *create_kernels(cl_program built, const doall_program *program, doall_error *error) {
   if (!built) return NULL;
   cl_kernel *kernels = calloc((size_t)program->kernel_count, sizeof(cl_kernel));
   cl_int code = kernels ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
@@ -90,6 +149,17 @@ cl_kernel *kernels_build(Queue *queue, const doall_program *program, doall_error
   error_from_driver(error, "clCreateKernel", code);
   kernels_release(kernels, program->kernel_count);
   return NULL;
+}
+
+cl_kernel *kernels_build(Queue *queue, const doall_program *program, Binaries binaries, doall_error *error) {
+  if (!queue_open(queue, error)) return NULL;
+  for (int index = 0; index < binaries.count; index++) {
+    doall_error refusal = {0};
+    cl_kernel *kernels = create_kernels(load_embedded(queue, &binaries.items[index]), program, &refusal);
+    doall_error_clear(&refusal);
+    if (kernels) return kernels;
+  }
+  return create_kernels(obtain_program(queue, program->kernel_source, error), program, error);
 }
 
 void kernels_release(cl_kernel *kernels, int count) {

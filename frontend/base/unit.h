@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
   Arena arena;
+  LIST(const char *) paths; // of the source files that have been loaded
   Text messages;
   LIST(Diagnostic) diagnostics;
   int error_count;

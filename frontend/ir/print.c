@@ -362,3 +362,9 @@ const char *ir_print_stmt(Unit *unit, IrStmt *stmt) {
   put_head(&printer, stmt);
   return printer.text.text;
 }
+
+const char *ir_print_expr(Unit *unit, const IrExpr *expr) {
+  Printer printer = {.unit = unit};
+  put_expr(&printer, expr, 0);
+  return printer.text.text;
+}

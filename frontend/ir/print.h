@@ -8,6 +8,7 @@
 const char *ir_print(Unit *unit, IrFunction *function);
 // The first line of a statement.
 const char *ir_print_stmt(Unit *unit, IrStmt *stmt);
+const char *ir_print_expr(Unit *unit, const IrExpr *expr);
 
 // The fewest digits that read back as a finite float, with a point or an exponent, whatever the locale.
 const char *ir_float_text(Unit *unit, doall_type type, doall_scalar value);

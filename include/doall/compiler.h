@@ -44,6 +44,8 @@ typedef struct {
   const doall_signature *functions;     // the imported ones too
   const doall_signature *default_entry; // NULL when the file has no function
   int function_count;
+  const char *const *sources; // the paths of the file and of all that it imports
+  int source_count;
 } doall_description;
 
 // As doall_check, and then lists the entry points.

@@ -1,10 +1,12 @@
 // The pipeline, from source text to a module.
-#include "doall/compiler.h"
+#include "kernels/driver/compile.h"
+
 #include "frontend/depend/depend.h"
 #include "frontend/frontend.h"
 #include "frontend/ir/interpret.h"
 #include "frontend/ir/print.h"
 #include "frontend/ir/verify.h"
+#include "frontend/ir/walk.h"
 #include "kernels/driver/describe.h"
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
@@ -26,8 +28,10 @@ struct doall_module {
   Unit unit;     // empty once compiled, unless the interpreter needs its IR
   void *library; // the host code
   doall_function *function;
-  Observer *observer; // may be NULL
-  char *observed;     // its text
+  Observer *observer;   // may be NULL
+  char *observed;       // its text
+  const Target *target; // for compile_for_target, which gets the translation
+  Translation translation;
 };
 
 typedef struct {
@@ -114,30 +118,48 @@ static const doall_program *load_native(const Compilation *compilation, Emitted 
   return program;
 }
 
-static const doall_program *translate(const Compilation *compilation) {
+static bool plan(const Compilation *compilation, bool in_order) {
+  if (!finish_stage(compilation, "lowered")) return false;
+  depend_settle_claims(compilation->unit, compilation->entry, !in_order);
+  if (!finish_stage(compilation, "settled")) return false;
+  if (in_order) return true;
+  schedule_program(compilation->unit, compilation->entry);
+  return finish_stage(compilation, "scheduled");
+}
+
+static bool generate(const Compilation *compilation, const Target *target, Emitted *emitted) {
   Unit *unit = compilation->unit;
-  IrFunction *entry = compilation->entry;
+  if (!plan(compilation, target->in_order)) return false;
+  // The mappings leave a function whose arrays may overlap exactly as it is.
+  IrFunctions functions = ir_reachable(unit, compilation->entry);
+  EACH (function, functions) (*function)->overlapping |= target->in_order;
+  map_program(unit, compilation->entry, target);
+  if (!finish_stage(compilation, "mapped")) return false;
+  *emitted = emit_program(unit, compilation->entry, target);
+  return unit->error_count == 0 || reject(compilation, DOALL_REJECTED);
+}
+
+static const doall_program *interpret(const Compilation *compilation) {
+  bool scheduled = setting_has("DOALL_INTERPRET", "scheduled");
+  if (!plan(compilation, !scheduled)) return NULL;
+  if (scheduled && setting_has("DOALL_INTERPRET", "backward"))
+    return ir_backward_interpreter(compilation->unit, compilation->entry);
+  return ir_interpreter(compilation->unit, compilation->entry);
+}
+
+static const doall_program *translate(const Compilation *compilation) {
   const doall_device *device = doall_context_device(compilation->context);
-  bool interpreted = device->kind == DOALL_DEVICE_INTERPRETER;
-  bool in_order = interpreted && !setting_has("DOALL_INTERPRET", "scheduled");
-  if (!finish_stage(compilation, "lowered")) return NULL;
-
-  depend_settle_claims(unit, entry, !in_order);
-  if (!finish_stage(compilation, "settled")) return NULL;
-  if (in_order) return ir_interpreter(unit, entry);
-
-  schedule_program(unit, entry);
-  if (!finish_stage(compilation, "scheduled")) return NULL;
-  if (interpreted && setting_has("DOALL_INTERPRET", "backward")) return ir_backward_interpreter(unit, entry);
-  if (interpreted) return ir_interpreter(unit, entry);
-
+  if (device->kind == DOALL_DEVICE_INTERPRETER) return interpret(compilation);
   Target target = machine_target(device, compilation->options->mapping);
-  map_program(unit, entry, &target);
-  if (!finish_stage(compilation, "mapped")) return NULL;
-  Emitted emitted = emit_program(unit, entry, &target);
-  if (unit->error_count == 0) return load_native(compilation, emitted);
-  reject(compilation, DOALL_REJECTED);
-  return NULL;
+  Emitted emitted;
+  return generate(compilation, &target, &emitted) ? load_native(compilation, emitted) : NULL;
+}
+
+static bool translate_for_target(Compilation *compilation) {
+  doall_module *module = compilation->module;
+  if (!choose_entry(compilation)) return false;
+  module->translation = (Translation){.unit = compilation->unit, .entry = compilation->entry};
+  return generate(compilation, module->target, &module->translation.emitted);
 }
 
 static bool check_only(Compilation *compilation) {
@@ -242,6 +264,20 @@ doall_module *doall_compile(doall_context *context, const doall_compile_options 
   doall_module *module = new_module(context, options, compile, error);
   if (module && module->library) arena_release(&module->unit.arena);
   return module;
+}
+
+doall_module *compile_for_target(const doall_compile_options *options, const Target *target,
+                                 Translation *translation, doall_error *error) {
+  doall_module *module = calloc(1, sizeof *module);
+  if (!module) {
+    error_out_of_memory(error);
+    return NULL;
+  }
+  module->target = target;
+  bool translated = compile_into(module, NULL, options, translate_for_target, error);
+  *translation = module->translation;
+  if (!translated) doall_module_release(module);
+  return translated ? module : NULL;
 }
 
 void doall_module_release(doall_module *module) {

@@ -64,7 +64,8 @@ static doall_signature describe_function(Arena *arena, const IrFunction *functio
 doall_description describe_program(Unit *unit, const IrProgram *program) {
   Arena *arena = &unit->arena;
   doall_signature *functions = NEW_ARRAY(arena, doall_signature, program->functions.count + 1);
-  doall_description description = {.comment = "", .functions = functions};
+  doall_description description = {
+      .comment = "", .functions = functions, .sources = unit->paths.items, .source_count = unit->paths.count};
   EACH (function, program->functions) {
     if ((*function)->called) continue;
     if (*function == program->default_entry) {

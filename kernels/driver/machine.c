@@ -79,6 +79,17 @@ Target machine_typical_target(doall_mapping mapping) {
   return machine_target(&device, mapping);
 }
 
+Target machine_portable_target(doall_mapping mapping, int vector_bytes) {
+  Target target = machine_typical_target(mapping);
+  target.nvidia = 0;
+  target.host.vector_bytes = vector_bytes;
+  target.host.vector_registers = register_count(vector_bytes);
+  if (mapping == DOALL_MAPPING_GPU) return target;
+  target.device.vector_bytes = vector_bytes;
+  target.device.vector_registers = register_count(vector_bytes);
+  return target;
+}
+
 const char *machine_identity(Arena *arena) {
   static const char *const fields[] = {"model", "flags", "Features", "CPU ", "isa", "cpu\t"};
   enum { LONGEST = 8 * KIB };

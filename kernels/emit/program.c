@@ -6,14 +6,7 @@
 #include "kernels/emit/spelling.h"
 #include "kernels/library/library.h"
 
-#include <string.h>
-
-// Pastes a file without its includes of the project's headers, which are pasted before it.
-static void paste(Writer *w, const char *file) {
-  for (const char *include; (include = strstr(file, "#include \"")); file = include + strcspn(include, "\n"))
-    APPEND(w, &w->text, "%.*s", (int)(include - file), file);
-  APPEND(w, &w->text, "%s\n", file);
-}
+static void paste(Writer *w, const char *file) { library_paste(&w->unit->arena, &w->text, file); }
 
 static void write_module(Writer *w) {
   const Module *module = w->module;
@@ -109,8 +102,9 @@ static void write_description(Writer *w, const char *kernel_source) {
 
 static const char *write_host(Emitter *emitter, const char *kernel_source) {
   Writer writer = start_file(emitter, &emitter->host), *w = &writer;
-  writer_line(w, "// Compile it with -fwrapv%s, and link it with -lm.\n",
-              w->unit->strict_fp ? " -ffp-contract=off" : "");
+  if (!emitter->target->host_may_overflow)
+    writer_line(w, "// Compile it with -fwrapv%s, and link it with -lm.\n",
+                w->unit->strict_fp ? " -ffp-contract=off" : "");
   paste(w, library_types_h);
   paste(w, library_program_h);
   paste(w, library_scalar_h);

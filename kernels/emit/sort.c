@@ -27,6 +27,7 @@ static void specialise(Writer *w, Module *module, const IrStmt *sort, const char
     APPEND(w, text, "%s", library_sort_h);
     if (for_gpu) APPEND(w, text, "#define SORT_GROUP %d\n", group_size(target));
     if (!target->always_launch) APPEND(w, text, "#define SORT_ON_HOST\n");
+    if (target->in_order) APPEND(w, text, "#define SORT_HOST_LIMIT INT64_MAX\n");
   }
   doall_type type = sort->whole.from->type;
   APPEND(w, text, "\n#define SORT(name) %s##name\n#define SORT_TYPE %s\n#define SORT_BITS u%d\n", kind,

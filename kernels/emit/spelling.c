@@ -67,11 +67,15 @@ static bool is_reserved(const char *name) {
          names_a_function(name);
 }
 
-const char *spell_identifier(Unit *unit, const char *name) {
+const char *spell_word(Unit *unit, const char *name) {
   char *word = arena_format(&unit->arena, "%s", name ? name : "");
   for (char *c = word; *c; c++)
     if (!strchr(WORD_CHARACTERS, *c)) *c = '_';
-  if (strchr(DIGITS "_", *word)) word = arena_format(&unit->arena, "v%s", word);
+  return strchr(DIGITS "_", *word) ? arena_format(&unit->arena, "v%s", word) : word;
+}
+
+const char *spell_identifier(Unit *unit, const char *name) {
+  const char *word = spell_word(unit, name);
   return is_reserved(word) ? arena_format(&unit->arena, "%s_", word) : word;
 }
 

@@ -4,6 +4,8 @@
 
 #include "frontend/base/unit.h"
 
+// A word like `name` that starts with a letter, and has only letters, digits and underscores.
+const char *spell_word(Unit *unit, const char *name);
 // An identifier like `name` that has no meaning in C, in OpenCL C or in the library. It stays so with `_2`,
 // `_3` and so on appended.
 const char *spell_identifier(Unit *unit, const char *name);
