@@ -26,6 +26,7 @@ bool queue_open(Queue *queue, doall_error *error) {
 
 void queue_close(Queue *queue) {
   forget_launch(queue);
+  staging_release(&queue->staging, queue->commands);
   if (queue->commands) clReleaseCommandQueue(queue->commands);
   if (queue->context) clReleaseContext(queue->context);
 }
@@ -43,14 +44,19 @@ bool queue_launch(Queue *queue, cl_kernel kernel, size_t groups, size_t group_si
 }
 
 bool queue_upload(Queue *queue, cl_mem buffer, const void *source, size_t bytes, doall_error *error) {
-  cl_int code = clEnqueueWriteBuffer(queue->commands, buffer, CL_FALSE, 0, bytes, source, 0, NULL, NULL);
+  cl_int code =
+      staging_takes(&queue->staging, queue->context, queue->commands, bytes)
+          ? staging_upload(&queue->staging, queue->commands, buffer, source, bytes)
+          : clEnqueueWriteBuffer(queue->commands, buffer, CL_FALSE, 0, bytes, source, 0, NULL, NULL);
   if (code != CL_SUCCESS) return error_from_driver(error, "clEnqueueWriteBuffer", code);
   queue->issued++;
   return true;
 }
 
 bool queue_download(Queue *queue, cl_mem buffer, void *target, size_t bytes, doall_error *error) {
-  cl_int code = clEnqueueReadBuffer(queue->commands, buffer, CL_TRUE, 0, bytes, target, 0, NULL, NULL);
+  cl_int code = staging_takes(&queue->staging, queue->context, queue->commands, bytes)
+                    ? staging_download(&queue->staging, queue->commands, buffer, target, bytes)
+                    : clEnqueueReadBuffer(queue->commands, buffer, CL_TRUE, 0, bytes, target, 0, NULL, NULL);
   if (code != CL_SUCCESS) return error_from_driver(error, "clEnqueueReadBuffer", code);
   queue->finished = queue->issued;
   return true;

@@ -4,6 +4,7 @@
 #define DOALL_QUEUE_H
 
 #include "runtime/device.h"
+#include "runtime/staging.h"
 
 typedef struct {
   const Device *device;
@@ -12,6 +13,7 @@ typedef struct {
   int64_t issued, finished; // the numbers of the last command queued, and of the last known to be over
   int64_t launches;
   cl_event last_launch; // kept only where waiting polls it
+  Staging staging;
 } Queue;
 
 // Opening costs milliseconds, so it waits until something needs the device.
