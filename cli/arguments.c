@@ -3,6 +3,7 @@
 #include "cli/generate.h"
 #include "cli/literal.h"
 #include "cli/npy.h"
+#include "cli/npz.h"
 #include "cli/table.h"
 
 #include <unistd.h>
@@ -13,14 +14,15 @@ static bool starts_with(const char *text, const char *prefix) {
 
 static bool read_input(Input *input) {
   const char *text = input->text;
+  if (npz_path_length(text)) return npz_read(input);
   if (has_extension(text, ".npy")) return npy_read(input);
   if (has_extension(text, ".csv") || has_extension(text, ".tsv") || has_extension(text, ".txt"))
     return table_read(input);
   if (starts_with(text, "zeros:")) return generate_zeros(input);
   if (starts_with(text, "random:")) return generate_random(input);
-  if (strstr(text, ".npz") || (!literal_is_likely(text) && access(text, F_OK) == 0))
-    return input_fail(input, "cannot read %s: the name of a data file must end in .npy, .csv, .tsv or .txt",
-                      text);
+  if (!literal_is_likely(text) && access(text, F_OK) == 0)
+    return input_fail(
+        input, "cannot read %s: the name of a data file must end in .npy, .npz, .csv, .tsv or .txt", text);
   return literal_read(input);
 }
 

@@ -21,35 +21,47 @@ bool input_fail(const Input *input, const char *format, ...) {
   return false;
 }
 
+bool input_out_of_memory(const Input *input) {
+  return doall_fail(input->error, DOALL_RUN_FAILED, "too little memory for the argument `%s`",
+                    input->parameter->name);
+}
+
 char *input_create(Input *input, const int64_t *shape) {
   input->array =
       doall_array_create(input->context, input->parameter->type, input->parameter->rank, shape, input->error);
   return input->array ? doall_array_write(input->array, input->error) : NULL;
 }
 
-FILE *input_open(const Input *input) {
+FILE *input_open(const Input *input, const char *path) {
   struct stat status;
   FILE *file = NULL;
-  if (stat(input->text, &status) == 0 && S_ISDIR(status.st_mode))
+  if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
     errno = EISDIR;
   else
-    file = fopen(input->text, "rbe");
-  if (!file) input_fail(input, "cannot read %s: %m", input->text);
+    file = fopen(path, "rbe");
+  if (!file) input_fail(input, "cannot read %s: %m", path);
   return file;
 }
 
-bool input_append(const Input *input, Elements *elements, doall_scalar value) {
-  if (elements->size == elements->capacity) {
-    size_t capacity = elements->capacity ? 2 * elements->capacity : 64 * sizeof value;
-    char *bytes = realloc(elements->bytes, capacity);
-    if (!bytes)
-      return doall_fail(input->error, DOALL_RUN_FAILED, "too little memory for the argument `%s`",
-                        input->parameter->name);
-    elements->bytes = bytes;
+char *input_reserve(const Input *input, Elements *elements, size_t bytes) {
+  if (elements->capacity - elements->size < bytes) {
+    size_t capacity = 2 * (elements->capacity + bytes);
+    char *larger = realloc(elements->bytes, capacity);
+    if (!larger) {
+      input_out_of_memory(input);
+      return NULL;
+    }
+    elements->bytes = larger;
     elements->capacity = capacity;
   }
+  return elements->bytes + elements->size;
+}
+
+bool input_append(const Input *input, Elements *elements, doall_scalar value) {
   int size = doall_type_size(input->parameter->type);
-  copy_element(elements->bytes + elements->size, &value, size);
+  char *room = input_reserve(input, elements, (size_t)size);
+  if (!room) return false;
+  copy_element(room, &value, size);
   elements->size += (size_t)size;
   return true;
 }

@@ -17,10 +17,10 @@ typedef struct {
 
 // Reports bad input, naming the parameter and its type, and returns false.
 bool input_fail(const Input *input, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool input_out_of_memory(const Input *input);
 // Creates the array, with the parameter's rank, and returns its elements; or NULL after an error.
 char *input_create(Input *input, const int64_t *shape);
-// Opens the file that the text names.
-FILE *input_open(const Input *input);
+FILE *input_open(const Input *input, const char *path);
 
 // Elements of the parameter's type that are gathered before their shape is known.
 typedef struct {
@@ -28,6 +28,8 @@ typedef struct {
   size_t size, capacity;
 } Elements;
 
+// Room for more bytes after those in use; or NULL after an error.
+char *input_reserve(const Input *input, Elements *elements, size_t bytes);
 bool input_append(const Input *input, Elements *elements, doall_scalar value);
 bool input_create_from(Input *input, const int64_t *shape, const Elements *elements);
 

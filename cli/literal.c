@@ -44,11 +44,12 @@ static bool parse_scalar(Parser *parser, int depth) {
   doall_scalar value;
   NumberStatus status = number_parse(text, parameter->type, &value);
   if (status == NUMBER_MALFORMED)
-    return input_fail(parser->input,
-                      "`%s` is not a number\nhelp: a value is a literal such as 2.5 or [1,2], a .npy, .csv, "
-                      ".tsv or .txt file, "
-                      "zeros:SHAPE or random:SHAPE",
-                      text);
+    return input_fail(
+        parser->input,
+        "`%s` is not a number\nhelp: a value is a literal such as 2.5 or [1,2], a .npy, .npz, .csv, "
+        ".tsv or .txt file, "
+        "zeros:SHAPE or random:SHAPE",
+        text);
   if (depth != parameter->rank)
     return input_fail(parser->input, "`%s` is at rank %d of the value, which needs more brackets", text,
                       depth);

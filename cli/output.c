@@ -1,6 +1,8 @@
 #include "cli/output.h"
 
+#include "cli/image.h"
 #include "cli/npy.h"
+#include "cli/npz.h"
 #include "cli/table.h"
 
 #include <errno.h>
@@ -13,29 +15,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-  const char *extension;
-  int rank_limit;
-  void (*write)(FILE *file, const View *view);
-} Format;
+typedef enum { FORMAT_NPY, FORMAT_NPZ, FORMAT_CSV, FORMAT_TSV, FORMAT_TXT, FORMAT_PNG, FORMAT_NONE } Format;
 
-static const Format formats[] = {
-    {".npy", DOALL_MAX_RANK, npy_write}, {".csv", 2, table_write_commas}, {".tsv", 2, table_write_tabs}};
-
-static const Format *find_format(const char *path) {
-  for (size_t index = 0; index < sizeof formats / sizeof *formats; index++)
-    if (has_extension(path, formats[index].extension)) return &formats[index];
-  return NULL;
+static Format find_format(const char *path) {
+  static const char *const extensions[FORMAT_NONE] = {".npy", ".npz", ".csv", ".tsv", ".txt", ".png"};
+  if (npz_path_length(path)) return FORMAT_NPZ;
+  Format format = 0;
+  while (format < FORMAT_NONE && !has_extension(path, extensions[format])) format++;
+  return format;
 }
 
 static bool cannot_write(const char *path, doall_error *error) {
   return doall_fail(error, DOALL_BAD_INPUT, "cannot write %s: %m", path);
 }
 
-// The file that a path names, through any symbolic links, whether or not it exists yet.
-static bool resolve(const char *path, char target[PATH_MAX]) {
+// The file that a result goes to, through any symbolic links, whether or not it exists yet.
+static bool resolve(const Result *result, char target[PATH_MAX]) {
+  char path[PATH_MAX], copy[PATH_MAX], folder[PATH_MAX];
+  int length = npz_path_length(result->path);
+  snprintf(path, sizeof path, "%.*s", length ? length : PATH_MAX - 1, result->path);
   if (realpath(path, target)) return true;
-  char copy[PATH_MAX], folder[PATH_MAX];
   if (errno != ENOENT) return false;
   snprintf(copy, sizeof copy, "%s", path);
   if (!realpath(dirname(copy), folder)) return false;
@@ -44,11 +43,22 @@ static bool resolve(const char *path, char target[PATH_MAX]) {
   return snprintf(target, PATH_MAX, "%s/%s", folder, slash ? slash + 1 : path) < PATH_MAX;
 }
 
-static bool check_target(const Results *results, const char *path, doall_error *error) {
-  char target[PATH_MAX], other[PATH_MAX];
-  if (!resolve(path, target)) return cannot_write(path, error);
-  for (const Result *result = results->items; result < results->items + results->count; result++)
-    if (result->path && resolve(result->path, other) && strcmp(target, other) == 0)
+static bool goes_to(const Result *result, const char *target) {
+  char own[PATH_MAX];
+  return result->path && resolve(result, own) && strcmp(own, target) == 0;
+}
+
+static bool can_share_file(const Result *one, const Result *other) {
+  return find_format(one->path) == FORMAT_NPZ && find_format(other->path) == FORMAT_NPZ &&
+         strcmp(npz_key(one), npz_key(other)) != 0;
+}
+
+static bool check_target(const Results *results, const Result *result, doall_error *error) {
+  const char *path = result->path;
+  char target[PATH_MAX];
+  if (!resolve(result, target)) return cannot_write(path, error);
+  for (const Result *other = results->items; other < results->items + results->count; other++)
+    if (other != result && goes_to(other, target) && !can_share_file(result, other))
       return doall_fail(error, DOALL_BAD_INPUT, "two results cannot both be written to %s", path);
   struct stat file;
   bool exists = stat(target, &file) == 0;
@@ -56,6 +66,21 @@ static bool check_target(const Results *results, const char *path, doall_error *
     return doall_fail(error, DOALL_BAD_INPUT, "cannot write %s: it is not a regular file", path);
   return ((!exists || access(target, W_OK) == 0) && access(dirname(target), W_OK) == 0) ||
          cannot_write(path, error);
+}
+
+static bool check_format(const Result *result, doall_error *error) {
+  Format format = find_format(result->path);
+  int rank = result->parameter->rank;
+  if (format == FORMAT_NONE)
+    return doall_fail(error, DOALL_BAD_INPUT,
+                      "cannot write `%s`: its name must end in .npy, .npz, .csv, .tsv, .txt or .png",
+                      result->path);
+  if (format == FORMAT_NPY || format == FORMAT_NPZ ||
+      (format == FORMAT_PNG ? rank == 2 || rank == 3 : rank <= 2))
+    return true;
+  return doall_fail(error, DOALL_BAD_INPUT,
+                    "`%s` has rank %d, which %s cannot hold\nhelp: write it to a .npy file",
+                    result->parameter->name, rank, format == FORMAT_PNG ? "an image" : "a table");
 }
 
 static bool report_unknown(const Results *results, const char *word, doall_error *error) {
@@ -71,18 +96,9 @@ static bool assign(Results *results, const char *word, doall_error *error) {
     const doall_parameter *parameter = result->parameter;
     const char *path = options_value_of(word, parameter->name);
     if (!path) continue;
-    const Format *format = find_format(path);
     if (result->path) return doall_fail(error, DOALL_BAD_INPUT, "-o names `%s` twice", parameter->name);
-    if (!format)
-      return doall_fail(error, DOALL_BAD_INPUT, "cannot write `%s`: its name must end in .npy, .csv or .tsv",
-                        path);
-    if (parameter->rank > format->rank_limit)
-      return doall_fail(error, DOALL_BAD_INPUT,
-                        "`%s` has rank %d, which a table cannot hold\nhelp: write it to a .npy file",
-                        parameter->name, parameter->rank);
-    if (!check_target(results, path, error)) return false;
     result->path = path;
-    return true;
+    return check_format(result, error) && check_target(results, result, error);
   }
   return report_unknown(results, word, error);
 }
@@ -107,8 +123,7 @@ static mode_t permissions_for(const char *target) {
   return DEFFILEMODE & ~mask;
 }
 
-static FILE *open_draft(Draft *draft, const char *path) {
-  if (!resolve(path, draft->target)) return NULL;
+static FILE *open_draft(Draft *draft) {
   int folder_length = (int)(strrchr(draft->target, '/') - draft->target);
   snprintf(draft->path, PATH_MAX, "%.*s/.doall-XXXXXX", folder_length, draft->target);
   int descriptor = mkostemp(draft->path, O_CLOEXEC);
@@ -125,13 +140,40 @@ static bool close_draft(FILE *file, const char *path, doall_error *error) {
   return (fclose(file) == 0 && !failed) || cannot_write(path, error);
 }
 
-static bool write_draft(Draft *draft, const Result *result, doall_error *error) {
+static bool write_archive(FILE *file, const Results *results, const char *target, doall_error *error) {
+  Result items[results->count];
+  Results members = {items, 0};
+  for (const Result *result = results->items; result < results->items + results->count; result++)
+    if (goes_to(result, target)) items[members.count++] = *result;
+  return npz_write(file, &members, target, error);
+}
+
+static bool write_contents(FILE *file, const Results *results, const Result *result, const char *target,
+                           doall_error *error) {
   View view;
   if (!results_view(result, &view, error)) return false;
-  FILE *file = open_draft(draft, result->path);
+  switch (find_format(result->path)) {
+  case FORMAT_NPY: npy_write(file, &view); break;
+  case FORMAT_NPZ: return write_archive(file, results, target, error);
+  case FORMAT_CSV: table_write_commas(file, &view); break;
+  case FORMAT_TSV: table_write_tabs(file, &view); break;
+  case FORMAT_TXT: table_write_spaces(file, &view); break;
+  case FORMAT_PNG: return image_write(file, &view, result->path, error);
+  case FORMAT_NONE: break;
+  }
+  return true;
+}
+
+// The first result that goes to an archive writes the others too.
+static bool write_draft(Draft *draft, const Results *results, const Result *result, doall_error *error) {
+  if (!resolve(result, draft->target)) return cannot_write(result->path, error);
+  for (const Result *earlier = results->items; earlier < result; earlier++)
+    if (goes_to(earlier, draft->target)) return true;
+  FILE *file = open_draft(draft);
   if (!file) return cannot_write(result->path, error);
-  find_format(result->path)->write(file, &view);
-  return close_draft(file, result->path, error);
+  bool written =
+      write_contents(file, results, result, draft->target, error) || cannot_write(result->path, error);
+  return close_draft(file, result->path, error) && written;
 }
 
 // A signal that would end the process is held until the drafts are gone. A handler can reach only a global.
@@ -169,17 +211,19 @@ bool output_write(const Results *results, doall_error *error) {
   bool written = true;
   for (int index = 0; index < results->count && written; index++)
     if (results->items[index].path)
-      written = write_draft(&drafts[index], &results->items[index], error) && !held_signal;
+      written = write_draft(&drafts[index], results, &results->items[index], error) && !held_signal;
   written = finish_drafts(drafts, results->count, written, error);
   free(drafts);
   return written;
 }
 
 bool output_write_text(const char *path, const char *text, doall_error *error) {
-  if (!check_target(&(Results){&(Result){0}, 0}, path, error)) return false;
+  Result only = {.path = path};
+  if (!check_target(&(Results){&only, 1}, &only, error)) return false;
   Draft draft = {0};
+  if (!resolve(&only, draft.target)) return cannot_write(path, error);
   begin_drafts();
-  FILE *file = open_draft(&draft, path);
+  FILE *file = open_draft(&draft);
   if (file) fputs(text, file);
   return finish_drafts(&draft, 1, file ? close_draft(file, path, error) : cannot_write(path, error), error);
 }

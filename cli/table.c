@@ -1,10 +1,11 @@
 #include "cli/table.h"
 
+#include "cli/decimal.h"
 #include "cli/number.h"
+#include "cli/table_text.h"
 #include "cli/text_file.h"
 
 #include <csv.h>
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -59,66 +60,6 @@ static void remember(const Table *table, Cell *cell, const char *text) {
   snprintf(cell->text, sizeof cell->text, "%s", text);
 }
 
-// What spreadsheets and statistics packages write in place of a number.
-static bool starts_with_missing_value(const char *text) {
-  static const char *const words[] = {"NA",    "N/A",    "null",  "none",  "missing", "-",
-                                      "--",    "?",      ".",     "#N/A",  "#DIV/0!", "#VALUE!",
-                                      "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-  size_t length = strcspn(text, ",;\t\n");
-  for (size_t index = 0; index < sizeof words / sizeof *words; index++)
-    if (strlen(words[index]) == length && strncasecmp(text, words[index], length) == 0) return true;
-  return false;
-}
-
-// A row with such a cell is never passed over as a heading: 1.2.3, $5, 12%, 3 kg or N/A.
-static bool is_spoiled_number(const char *text) {
-  int letters = 0;
-  for (const char *next = text; *next; next++) letters += isalpha((unsigned char)*next) != 0;
-  return starts_with_missing_value(text) ||
-         (strpbrk(text, "0123456789") && !isalpha((unsigned char)*text) && letters < 4);
-}
-
-static bool is_comment(const char *line) {
-  line += strspn(line, " \t\"");
-  return *line == '#' && !starts_with_missing_value(line);
-}
-
-static bool is_blank(const char *line) { return line[strspn(line, " \t")] == '\n'; }
-
-// The last row of numbers decides, since headings may hold any punctuation.
-static char find_separator(const char *path, const char *text) {
-  if (has_extension(path, ".tsv") && strchr(text, '\t')) return '\t';
-  const char *last = text;
-  for (const char *line = text; *line; line = strchr(line, '\n') + 1)
-    if (!is_comment(line) && !is_blank(line)) last = line;
-  static const char by_precedence[] = " ,\t;";
-  const char *best = by_precedence;
-  bool quoted = false;
-  for (const char *next = last + strspn(last, " \t"); !is_blank(next); next++) {
-    const char *found = strchr(by_precedence, *next);
-    if (*next == '"') quoted = !quoted;
-    if (!quoted && found && found > best && !(*next == '\t' && next[-1] == ',')) best = found;
-  }
-  // One column of a .csv has no separator to find, and there a space does not divide a heading.
-  if (*best == ' ' && has_extension(path, ".csv")) {
-    const char *end = last + strspn(last, " \t");
-    if (is_blank(end + strcspn(end, " \n"))) return ',';
-  }
-  return *best;
-}
-
-// Some writers end every line with a separator, which then starts no cell.
-static bool ends_lines(const char *text, char separator) {
-  int64_t lines = 0;
-  for (const char *line = text, *end; *line; line = end + 1) {
-    end = strchr(line, '\n');
-    if (is_comment(line) || is_blank(line)) continue;
-    if (end[-1] != separator) return false;
-    lines++;
-  }
-  return lines > 1;
-}
-
 static void note_mark(Table *table, Usage *usage, const char *text, const char *mark) {
   remember(table, &usage->first, text);
   if (usage->is_decimal) return;
@@ -148,7 +89,7 @@ static void take_cell(void *field, size_t length, void *state) {
   table->empty_cells += !*text;
   doall_scalar value;
   NumberStatus status = parse_cell(table, text, &value);
-  table->has_data |= status != NUMBER_MALFORMED || is_spoiled_number(text);
+  table->has_data |= status != NUMBER_MALFORMED || table_is_spoiled(text);
   if (status == NUMBER_MALFORMED) {
     remember(table, &table->stray, text);
   } else if (status == NUMBER_DOES_NOT_FIT) {
@@ -168,6 +109,16 @@ static bool report_stray(Table *table, const Cell *cell) {
                  cell->text);
 }
 
+static bool check_heading(Table *table) {
+  const Cell *cell = &table->heading;
+  if (table->cells > 1 || !table_may_be_spoiled(cell->text)) return true;
+  return fail_at(
+      table, cell,
+      "`%s` is not a number, and may not be a heading either\nhelp: write a plain number or, if it "
+      "is a heading, start the row with #",
+      cell->text);
+}
+
 static bool check_row(Table *table) {
   if (table->empty_cells == table->cells) {
     // A spreadsheet saves a blank row as bare separators. A lone pair of quotes is a missing value.
@@ -183,6 +134,7 @@ static bool check_row(Table *table) {
   }
   if (table->gap.line) return report_stray(table, &table->gap);
   if (table->stray.line) return report_stray(table, &table->stray);
+  if (table->rows == 0 && !check_heading(table)) return false;
   if (table->rows++ == 0) table->columns = table->cells;
   if (table->cells == table->columns) return true;
   Cell place = {.line = table->line,
@@ -199,6 +151,56 @@ static void end_row(int terminator, void *state) {
   table->has_data = table->is_open = false;
 }
 
+// With semicolons the comma is the usual decimal mark, and otherwise the point is.
+static const Usage *usual_mark(const Table *table) {
+  return table->separator == ';' ? &table->comma : &table->point;
+}
+
+// A decimal mark that has nothing more to tell check_marks, or else 0.
+static char settled_mark(const Table *table) {
+  const Usage *usage = table->comma.first.line ? &table->comma : &table->point;
+  if (!usage->first.line || (!usage->is_decimal && usage != usual_mark(table))) return 0;
+  return usage == &table->comma ? ',' : '.';
+}
+
+static const char *after_spaces(const char *next, char separator) {
+  while (*next == ' ' || (*next == '\t' && separator == ' ')) next++;
+  return next;
+}
+
+// Returns the end of a cell that is a plain number, perhaps in quotes; or else NULL.
+static const char *read_plain_cell(const Table *table, const char *next, char mark, char *element) {
+  doall_type type = table->input->parameter->type;
+  doall_scalar value;
+  next = after_spaces(next, table->separator);
+  bool quoted = *next == '"';
+  next = decimal_read(next + quoted, (char)(quoted || mark != table->separator ? mark : 0), type, &value);
+  if (!next || (quoted && *next++ != '"')) return NULL;
+  copy_element(element, &value, doall_type_size(type));
+  return next;
+}
+
+// Nearly every row is plain numbers, as many as in the first, and those are read where they lie. Any other
+// row is left untouched, for the parser and the checks above.
+static bool take_plain_row(Table *table, const char *next, const char *end) {
+  if (table->rows == 0 || table->gap.line || table->is_open) return false;
+  size_t size = (size_t)doall_type_size(table->input->parameter->type);
+  char *row = input_reserve(table->input, &table->elements, size * (size_t)table->columns);
+  table->failed = !row;
+  if (!row) return true;
+  char mark = settled_mark(table);
+  for (int64_t column = 0; column < table->columns; column++) {
+    if (column > 0 && table->separator != ' ') next = after_spaces(next, table->separator);
+    if (column > 0 && *next++ != table->separator) return false;
+    next = read_plain_cell(table, next, mark, row + (size_t)column * size);
+    if (!next) return false;
+  }
+  if (after_spaces(next, table->separator) < end) return false;
+  table->elements.size += size * (size_t)table->columns;
+  table->rows++;
+  return true;
+}
+
 static bool feed(Table *table, struct csv_parser *parser, const char *text, size_t length) {
   return csv_parse(parser, text, length, take_cell, end_row, table) == length;
 }
@@ -209,15 +211,15 @@ static bool parse_rows(Table *table, const char *text) {
   csv_init(&parser, CSV_APPEND_NULL);
   csv_set_delim(&parser, (unsigned char)table->separator);
   int64_t row_start = 0;
-  bool trailing = ends_lines(text, table->separator);
+  bool trailing = table_has_trailing(text, table->separator);
   for (const char *line = text, *end; *line && !table->failed; line = end) {
     end = strchr(line, '\n') + 1;
     table->line++;
-    if (!table->is_open && (is_blank(line) || is_comment(line))) continue;
-    if (!table->is_open) row_start = table->line;
-    table->is_open = true;
     size_t length = (size_t)(end - line) - 1;
     if (trailing && length > 1 && line[length - 1] == table->separator) length--;
+    if (take_plain_row(table, line, line + length) || (!table->is_open && table_skips(line))) continue;
+    if (!table->is_open) row_start = table->line;
+    table->is_open = true;
     if (!feed(table, &parser, line, length) || !feed(table, &parser, "\n", 1))
       table->failed = !input_fail(table->input, "cannot read %s: %s", table->input->text,
                                   csv_strerror(csv_error(&parser)));
@@ -229,11 +231,10 @@ static bool parse_rows(Table *table, const char *text) {
   return !table->failed;
 }
 
-// With semicolons the comma is the usual decimal mark, and otherwise the point is. The other must prove
-// itself.
+// The mark that is not the usual one must prove itself.
 static bool check_marks(Table *table) {
-  const Usage *usual = table->separator == ';' ? &table->comma : &table->point;
-  const Usage *other = table->separator == ';' ? &table->point : &table->comma;
+  const Usage *usual = usual_mark(table);
+  const Usage *other = usual == &table->comma ? &table->point : &table->comma;
   if (!other->first.line || (other->is_decimal && !usual->first.line)) return true;
   if (usual->first.line)
     return fail_at(table, &other->first,
@@ -275,7 +276,7 @@ static void mention_headings(const Table *table) {
 bool table_read(Input *input) {
   char *text = text_file_read(input);
   if (!text) return false;
-  Table table = {.input = input, .separator = find_separator(input->text, text)};
+  Table table = {.input = input, .separator = table_separator(input->text, text)};
   bool parsed = parse_rows(&table, text);
   free(text);
   bool read = parsed && check_marks(&table) && create_array(&table);
@@ -283,17 +284,3 @@ bool table_read(Input *input) {
   free(table.elements.bytes);
   return read;
 }
-
-static void write_table(FILE *file, const View *view, char separator) {
-  int64_t columns = view->rank == 2 ? view->shape[1] : 1;
-  for (int64_t index = 0; index < view->count && !ferror(file); index++) {
-    char text[DOALL_SCALAR_TEXT];
-    doall_format_scalar(text, view->type == DOALL_BOOL ? DOALL_U8 : view->type,
-                        view->elements + index * doall_type_size(view->type));
-    fputs(text, file);
-    fputc((index + 1) % columns ? separator : '\n', file);
-  }
-}
-
-void table_write_commas(FILE *file, const View *view) { write_table(file, view, ','); }
-void table_write_tabs(FILE *file, const View *view) { write_table(file, view, '\t'); }

@@ -11,5 +11,6 @@ bool table_read(Input *input);
 // These write a vector as a column, and a bool as 1 or 0. A failure shows in the file's error indicator.
 void table_write_commas(FILE *file, const View *view);
 void table_write_tabs(FILE *file, const View *view);
+void table_write_spaces(FILE *file, const View *view);
 
 #endif

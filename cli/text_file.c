@@ -39,18 +39,19 @@ static char *from_utf16(char *bytes, size_t *size) {
 static void tidy_lines(char *text, size_t size) {
   text[size] = '\0';
   char *end = text;
-  for (const char *next = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); *next; next++) {
-    if (*next != '\r')
-      *end++ = *next;
-    else if (next[1] != '\n')
-      *end++ = '\n';
+  for (const char *next = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); *next;) {
+    size_t length = (size_t)(strchrnul(next, '\r') - next);
+    if (end != next) memmove(end, next, length);
+    end += length;
+    next += length;
+    if (*next && *++next != '\n') *end++ = '\n';
   }
   if (end == text || end[-1] != '\n') *end++ = '\n';
   *end = '\0';
 }
 
 char *text_file_read(const Input *input) {
-  FILE *file = input_open(input);
+  FILE *file = input_open(input, input->text);
   if (!file) return NULL;
   size_t size = 0;
   char *text = read_all(file, &size);

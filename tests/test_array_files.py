@@ -1,7 +1,10 @@
-"""Reading and writing .npy files and tables."""
+"""Reading and writing .npy files, .npz archives, tables and images."""
 
 import io
 import resource
+import struct
+import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -109,6 +112,112 @@ def test_npy_refusals(doall, contents, element, words):
     assert words in refusal(doall, "in.npy", contents, element, 1)
 
 
+@pytest.mark.parametrize("shape", [(3, 200_000), (600_000, 2), (900, 700), (90, 80, 101), (1, 5, 1)])
+def test_npy_in_fortran_order_across_batches(doall, shape):
+    array = np.arange(np.prod(shape)).reshape(shape)
+    loaded = load(doall, "in.npy", npy(np.asfortranarray(array, ">i4")), "f32", len(shape))
+    assert np.array_equal(loaded, array)
+
+
+def test_npy_names_the_value_that_would_change(doall):
+    array = np.zeros((300, 400))
+    array[250, 7] = 0.5
+    for contents in (npy(array), npy(np.asfortranarray(array))):
+        assert "0.5 (at flat index 100007)" in refusal(doall, "in.npy", contents, "i16")
+
+
+def test_npy_read_by_several_threads(doall):
+    array = np.random.default_rng(4).integers(0, 256, 17_000_001, "u1")
+    assert np.array_equal(doall.run(keeper("u8", 1), {"x": array}, "x"), array)
+
+
+def npz(save=np.savez, **arrays):
+    stream = io.BytesIO()
+    save(stream, **arrays)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_members(doall, save):
+    large = np.asfortranarray(np.random.default_rng(5).random((200, 300)))
+    (doall.folder / "a:b.npz").write_bytes(npz(save, first=MATRIX, x=large, größe=[[7]]))
+    for key, expected in ((":first", MATRIX), ("", large), (":größe", [[7]])):
+        loaded = doall.run(keeper("f64", 2), {"x": f"a:b.npz{key}"}, "x", mode="interp")
+        assert np.array_equal(loaded, expected)
+    assert load(doall, "only.NPZ", npz(save, arr_0=MATRIX)).tolist() == MATRIX
+
+
+def test_npz_refusals(doall):
+    whole = npz(a=MATRIX, b=MATRIX)
+    assert "the keys are a, b" in refusal(doall, "in.npz", whole)
+    assert "cut off" in refusal(doall, "in.npz", whole[:-30])
+    assert "not a .npz file" in refusal(doall, "in.npz", npy(MATRIX))
+    assert "holds f64 of rank 2" in refusal(doall, "in.npz", npz(x=MATRIX), rank=1)
+    flipped = npz(x=MATRIX).replace(np.float64(30).tobytes(), np.float64(31).tobytes())
+    assert "damaged" in refusal(doall, "in.npz", flipped)
+
+
+def test_npz_output(doall):
+    def written(*outputs):
+        assert start_pair(doall, 2, *outputs).returncode == 0
+        assert zipfile.ZipFile(doall.folder / "out.npz").testzip() is None
+        return {key: array.tolist() for key, array in np.load(doall.folder / "out.npz").items()}
+
+    zeros = [[[0]], [[0]]]
+    assert written("small=out.npz", "large=./out.npz:größe") == {"small": 2, "größe": zeros}
+    np.savez_compressed(doall.folder / "out.npz", kept=MATRIX, old=1)
+    assert written("small=out.npz:old") == {"kept": MATRIX, "old": 2}
+    assert written("large=out.npz") == {"large": zeros}
+    assert "both" in start_pair(doall, 2, "small=out.npz:large", "large=out.npz").stderr
+
+
+def png_pixels(path):
+    """Decode an 8-bit image, as rows of bytes."""
+    contents, data, place = path.read_bytes(), b"", 8
+    while place < len(contents):
+        length, kind = struct.unpack_from(">I4s", contents, place)
+        data += contents[place + 8 : place + 8 + length] * (kind == b"IDAT")
+        place += length + 12
+    width, height = struct.unpack_from(">II", contents, 16)
+    lines = np.frombuffer(zlib.decompress(data), "u1").reshape(height, -1).astype(int)
+    step = lines[0, 1:].size // width
+    pixels = np.zeros((height + 1, step * (width + 1)), int)
+    for y, x in np.ndindex(height, step * width):
+        left, up, corner = pixels[y + 1, x], pixels[y, x + step], pixels[y, x]
+        nearest = min((left, up, corner), key=lambda near, aim=left + up - corner: abs(aim - near))
+        guess = (0, left, up, (left + up) // 2, nearest)[lines[y, 0]]
+        pixels[y + 1, x + step] = (lines[y, x + 1] + guess) % 256
+    return pixels[1:, step:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("element", "values", "pixels"),
+    [
+        ("u8", [[1, 2, 3], [4, 5, 200]], [[1, 2, 3], [4, 5, 200]]),
+        ("bool", [[True, False]], [[255, 0]]),
+        ("i64", [[-10], [-8], [0]], [[0], [51], [255]]),
+        ("f64", [[-1e308, 1e308, np.nan, np.inf, -np.inf]], [[0, 255, 0, 255, 0]]),
+        ("f32", [[7, 7]], [[0, 0]]),
+        ("f32", [[[0, 0.2, 1], [2, -1, 0.4]]], [[0, 51, 255, 255, 0, 102]]),
+        ("i32", [[[1, 2, 300, 255]]], [[1, 2, 255, 255]]),
+    ],
+)
+def test_images(doall, element, values, pixels):
+    array = np.array(values, TYPES[element])
+    done = doall.start(keeper(element, array.ndim), {"x": array}, mode="interp", options=["-o", "x=out.png"])
+    assert done.returncode == 0, done.stderr
+    assert png_pixels(doall.folder / "out.png") == pixels
+
+
+@pytest.mark.parametrize(("shape", "words"), [((3,), "rank 1"), ((0, 3), "0 rows"), ((2, 2, 2), "3 or 4")])
+def test_image_refusals(doall, shape, words):
+    done = doall.start(
+        keeper("f64", len(shape)), {"x": np.ones(shape)}, mode="interp", options=["-ox=out.png"]
+    )
+    assert (done.returncode, words in done.stderr) == (2, True)
+    assert sorted(path.name for path in doall.folder.iterdir()) == ["program.doall", "x.npy"]
+
+
 def test_npy_cut_anywhere(doall):
     whole = npy(MATRIX)
     for length in (3, 7, 9, 40, 127, 128, len(whole) - 1):
@@ -142,6 +251,59 @@ def test_doubtful_headings_are_mentioned(doall):
         assert ("taken to be a heading" in done.stderr) == mentioned
 
 
+@pytest.mark.parametrize("cell", ["12 apples", "1.5abcd", "O.5", "l23", "USD 12.50", "£3", "−4", "x1234", "１．５"])
+def test_a_spoiled_first_value_is_not_a_heading(doall, cell):
+    for above, row in (("", 1), ("weight\n", 2)):
+        text = f"{above}{cell}\n2\n3\n".encode()
+        assert f"row {row}, column 1: `{cell}` is not a number" in refusal(doall, "t.csv", text, rank=1)
+
+
+@pytest.mark.parametrize("heading", ["x1", "col_12", "Größe 2", "dust (PM2.5)", "# 2024 sales"])
+def test_headings_of_one_column(doall, heading):
+    assert load(doall, "t.csv", f"{heading}\n2\n3\n".encode(), rank=1).tolist() == [2, 3]
+
+
+def test_table_numbers_are_rounded_correctly(doall):
+    random = np.random.default_rng(6)
+    values = random.normal(size=4000) * 10.0 ** random.integers(-30, 30, 4000)
+    cells = [
+        "0.5",
+        "-0.0",
+        "+.5E+3",
+        "7.",
+        "0" * 30 + "1",
+        "0." + "0" * 25 + "123",
+        "9" * 19,
+        "9" * 20 + "e-3",
+    ]
+    cells += [form % value for form in ("%.18e", "%.17g", "%.6g", "%.3f", "%.25g") for value in values]
+    # These lie at and beside the midpoints of floats.
+    cells += [
+        f"{2**bits + odd}{tail}" for bits in (24, 53) for odd in (1, 3) for tail in ("", ".001", "0e-1")
+    ]
+    text = "\n".join(cells).encode()
+    doubles = np.array([float(cell) for cell in cells])
+    assert load(doall, "t.txt", text, "f64", 1).tobytes() == doubles.tobytes()
+    assert load(doall, "t.txt", text, "f32", 1).tobytes() == doubles.astype("f4").tobytes()
+    # Rounding this to a double first would land on a midpoint.
+    assert load(doall, "t.txt", b"0.5\n16777217.0000000001", "f32", 1)[1] == 2**24 + 2
+
+
+def test_table_integers_are_exact(doall):
+    cells = {
+        "1.0": 1,
+        "-9223372036854775808": -(2**63),
+        "1.2e3": 1200,
+        "5.000000000000000000e+00": 5,
+        "0e99": 0,
+    }
+    assert load(doall, "t.csv", "\n".join(cells).encode(), "i64", 1).tolist() == list(cells.values())
+    for cell in ("256", "-1", "2.5", "1e-30"):
+        assert f"row 2, column 1: {cell} does not fit" in refusal(
+            doall, "t.csv", f"1.0\n{cell}".encode(), "u8", 1
+        )
+
+
 def test_table_vectors_and_scalars(doall):
     assert load(doall, "t.csv", b"count in 2024\n1\n2\n", "i32", 1).tolist() == [1, 2]
     assert load(doall, "t.csv", b"TRUE,false\n", "bool", 1).tolist() == [True, False]
@@ -165,6 +327,9 @@ def test_table_vectors_and_scalars(doall):
         ("N/A,N/A\n3,4\n", "row 1, column 1"),
         ("1,2\n#N/A,4\n5,6\n", "row 2, column 1"),
         ("$1,$2\n3,4\n", "row 1, column 1"),
+        ("1.5,2\n3,4x\n5,6\n", "row 2, column 2: `4x` is not a number"),
+        ("1.5 2\n3-4\n5 6\n", "row 2, column 1: `3-4` is not a number"),
+        ("1.5\t2\n3\t\t4\n", "row 2, column 2: the cell is empty"),
         ("1,2\ntotal,sum\n", "row 2, column 1"),
         ('"1,234",2\n3,4\n', "`1,234` is ambiguous"),
         ("1.234;2\n3;4\n", "`1.234` is ambiguous"),
@@ -179,7 +344,7 @@ def test_table_refusals(doall, text, words):
     assert words in refusal(doall, "t.csv", text.encode())
 
 
-@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t"), ("out.txt", " ")])
 def test_written_tables_read_back_exactly(doall, name, separator):
     array = np.random.default_rng(3).normal(size=(20, 3)) ** 9
     assert (

@@ -1,0 +1,28 @@
+# The Python package. A wheel installs it; the tests import it from the build folder, as python/doall.
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+endif()
+if(NOT Python_FOUND)
+  message(STATUS "The tests' Python has no headers, so the package is not built; see `scripts/setup --tests`")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+Python_add_library(doall_python MODULE WITH_SOABI ${sources} ../cli/convert.c ../cli/number.c)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/doall)
+set_target_properties(doall_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden)
+target_link_libraries(doall_python PRIVATE doall m)
+target_link_options(doall_python PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+  install(TARGETS doall_python LIBRARY DESTINATION doall COMPONENT python)
+  install(PROGRAMS $<TARGET_FILE:doall_command> DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+else()
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/doall doall/*.py)
+  foreach(module IN LISTS modules)
+    configure_file(doall/${module} ${package}/${module} COPYONLY)
+  endforeach()
+endif()
