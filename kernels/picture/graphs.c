@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-// All the dependences of one kind between two statements, that one loop carries or that none does.
+// All the dependences of one kind between two statements: those that loops carry, or those that none does.
 typedef struct {
   const Node *from, *to;
   DependKind kind;
-  const char *carried; // how far, or "" within one iteration
-  Words on;
+  bool carried;
+  Words labels;
 } Edge;
 typedef LIST(Edge) Edges;
 
@@ -35,68 +35,102 @@ static const char *function_name(const Picture *picture, const Node *function) {
   return span_text(picture->unit, function->head);
 }
 
-static const char *distance_of(const Picture *picture, const Arrow *arrow) {
-  if (!arrow->loop) return "";
+static const char *label_of(const Picture *picture, const Arrow *arrow) {
+  const char *on = as_dot(picture, arrow->report.on);
+  if (!arrow->loop) return on;
   const char *name = arrow->loop->copies.items[0]->name;
-  if (!arrow->report.constant) return arena_format(&picture->unit->arena, " (later %s)", name);
-  return arena_format(&picture->unit->arena, " (%s+%" PRId64 ")", name, arrow->report.distance);
+  if (!arrow->report.constant) return arena_format(&picture->unit->arena, "%s (later %s)", on, name);
+  return arena_format(&picture->unit->arena, "%s (%s+%" PRId64 ")", on, name, arrow->report.distance);
 }
 
 static void add_edge(const Picture *picture, Edges *edges, const Arrow *arrow, DependKind kind) {
   Edge added = {.from = outline_find(picture, arrow->from),
                 .to = outline_find(picture, arrow->to),
                 .kind = kind,
-                .carried = distance_of(picture, arrow)};
+                .carried = arrow->loop != NULL};
   if (!added.from || !added.to || !added.from->stmt || !added.to->stmt) return;
   Edge *edge = NULL;
   EACH (known, *edges)
     if (known->from == added.from && known->to == added.to && known->kind == kind &&
-        !strcmp(known->carried, added.carried))
+        known->carried == added.carried)
       edge = known;
   if (!edge) {
     PUSH(&picture->unit->arena, *edges, added);
     edge = &edges->items[edges->count - 1];
   }
-  explain_add_word(picture->unit, &edge->on, arrow->report.on);
+  explain_add_word(picture->unit, &edge->labels, label_of(picture, arrow));
 }
 
-static void draw_edge(Picture *picture, const Edge *edge) {
+static bool is_loop_on(const Edge *edge, const Node *node) { return edge->from == node && edge->to == node; }
+
+// The loops from one statement to itself lie inside each other, so the outermost gets the labels of all.
+static void draw_labels(Picture *picture, Edges edges, const Edge *edge) {
+  if (edge->from != edge->to) {
+    EACH (label, edge->labels) DRAW(picture, " %s \\l", *label);
+    return;
+  }
+  EACH (other, edges)
+    if (other > edge && is_loop_on(other, edge->from)) return;
+  EACH (other, edges) {
+    if (!is_loop_on(other, edge->from)) continue;
+    DRAW(picture, " %s:", explain_kind(other->kind));
+    EACH (label, other->labels) DRAW(picture, "%s %s", label > other->labels.items ? "," : "", *label);
+    DRAW(picture, "\\l");
+  }
+}
+
+static void draw_edge(Picture *picture, Edges edges, const Edge *edge) {
   static const char *const heads[] = {
       [DEPEND_FLOW] = "normal", [DEPEND_ANTI] = "normalnonetee", [DEPEND_OUTPUT] = "normalodot"};
   const Palette *palette = dependence_palette(edge->kind);
-  DRAW(picture, "  s%d -> s%d [label=\" ", edge->from->number, edge->to->number);
-  EACH (name, edge->on) DRAW(picture, "%s%s", name > edge->on.items ? ", " : "", as_dot(picture, *name));
-  DRAW(picture, "%s \" class=%s arrowhead=%s color=\"%s\" fontcolor=\"%s\"%s]\n", edge->carried,
-       palette->name, heads[edge->kind], palette->ink, palette->ink, *edge->carried ? " style=dashed" : "");
+  DRAW(picture, "  s%d -> s%d [label=\"", edge->from->number, edge->to->number);
+  draw_labels(picture, edges, edge);
+  DRAW(picture, "\" class=%s arrowhead=%s color=\"%s\"", palette->name, heads[edge->kind], palette->ink);
+  if (edge->from != edge->to) DRAW(picture, " fontcolor=\"%s\"", palette->ink);
+  DRAW(picture, "%s]\n", edge->carried ? " style=dashed" : "");
+}
+
+// A statement that only names a value, such as `let b = a`, does nothing: its users depend on the value
+// itself.
+static bool does_something(const Picture *picture, const Node *node) {
+  EACH (statement, picture->explainer->statements)
+    if (span_contains(node->span, statement->span)) return true;
+  return false;
 }
 
 // A statement with a block is a frame, which holds a node for the statement as a whole.
-static void draw_nested(Picture *picture, const Node *node) {
-  if (node->children.count || !node->stmt) {
-    const Palette *palette = tone_palette(tone_of_node(picture, node));
-    DRAW(picture, "  subgraph cluster_%d {\n  graph [label=\"%s\" color=\"%s%s\"]\n", node->number,
-         node->stmt ? "" : function_name(picture, node), palette->ink, "60");
-  }
+static void draw_nested(Picture *picture, const Node *node, Nodes *column) {
+  bool framed = node->children.count || !node->stmt;
+  if (framed)
+    DRAW(picture, "  subgraph cluster_%d {\n  graph [label=\"%s\" color=\"%s60\"]\n", node->number,
+         node->stmt ? "" : function_name(picture, node), tone_palette(tone_of_node(picture, node))->ink);
   if (node->stmt) draw_node(picture, node);
   EACH (child, node->children) {
-    draw_nested(picture, *child);
-    if (node->stmt) DRAW(picture, "  s%d -> s%d [style=invis]\n", node->number, (*child)->number);
+    if (!does_something(picture, *child)) continue;
+    PUSH(&picture->unit->arena, *column, *child);
+    draw_nested(picture, *child, column);
   }
-  if (node->children.count || !node->stmt) DRAW(picture, "  }\n");
+  if (framed) DRAW(picture, "  }\n");
 }
 
 void graph_data(Picture *picture) {
   Edges edges = {0};
   EACH (arrow, picture->explainer->arrows)
     for (DependKind kind = DEPEND_FLOW; kind <= DEPEND_OUTPUT; kind++)
-      if (!strcmp(arrow->report.kind, dependence_palette(kind)->name)) add_edge(picture, &edges, arrow, kind);
+      if (!strcmp(arrow->report.kind, explain_kind(kind))) add_edge(picture, &edges, arrow, kind);
   graph_begin(picture, "data", "TB");
+  DRAW(picture, "  graph [ranksep=0.12 nodesep=0.4]\n");
+  Nodes column = {0};
   EACH (function, picture->functions) {
     bool shown = function == picture->functions.items;
     EACH (edge, edges) shown |= span_contains((*function)->span, edge->to->span);
-    if (shown) draw_nested(picture, *function);
+    if (shown) draw_nested(picture, *function, &column);
   }
-  EACH (edge, edges) draw_edge(picture, edge);
+  // Unseen edges keep the statements in one column, in the order of the source.
+  for (int i = 1; i < column.count; i++)
+    DRAW(picture, "  s%d -> s%d [style=invis weight=20]\n", column.items[i - 1]->number,
+         column.items[i]->number);
+  EACH (edge, edges) draw_edge(picture, edges, edge);
   DRAW(picture, "}\n");
 }
 

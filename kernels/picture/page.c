@@ -85,10 +85,9 @@ static void draw_graph(Picture *picture, doall_graph graph, const char *svg) {
   static const struct {
     const char *id, *title, *lead;
   } sections[] = {
-      [DOALL_GRAPH_DATA] =
-          {"data", "Data dependences",
-           "Statements with no path between them may run in any order. A dashed arrow goes to a "
-           "later iteration."},
+      [DOALL_GRAPH_DATA] = {"data", "Data dependences",
+                            "An arrow at a loop or a branch stands for all that is in it. A dashed one goes "
+                            "to a later iteration."},
       [DOALL_GRAPH_CONTROL] = {"control", "Control dependences",
                                "An arrow comes from the choice that decides whether a statement runs."},
       [DOALL_GRAPH_TASKS] =
@@ -120,7 +119,7 @@ void page_draw(Picture *picture, const char *const *graphs, const Emitted *emitt
   draw_source(picture);
   DRAW(picture, "<div>\n");
   draw_spaces(picture);
-  for (doall_graph graph = DOALL_GRAPH_DATA; graph <= DOALL_GRAPH_CONTROL; graph++)
+  for (doall_graph graph = DOALL_GRAPH_DATA; graph <= DOALL_GRAPH_TASKS; graph++)
     draw_graph(picture, graph, graphs[graph]);
   DRAW(picture, "</div>\n</div>\n");
   begin_section(picture, "kernels", "Kernels",

@@ -37,16 +37,22 @@ static bool find_instance(IrStmt *stmt, void *context) {
   return picture->instances.count == MOST_INSTANCES;
 }
 
-static void start_graphs(Observer *observer, const Explainer *explainer) {
-  Picture *picture = &((Drawing *)observer)->picture;
-  picture->unit = explainer->unit;
-  picture->explainer = explainer;
-  outline_program(picture);
+static void start_picture(Drawing *drawing, const Explainer *explainer) {
+  drawing->picture.unit = explainer->unit;
+  drawing->picture.explainer = explainer;
+  outline_program(&drawing->picture);
+}
+
+static void start_graph(Observer *observer, const Explainer *explainer) {
+  Drawing *drawing = (Drawing *)observer;
+  start_picture(drawing, explainer);
+  if (drawing->graph == DOALL_GRAPH_TASKS) net_plan_all(&drawing->picture);
 }
 
 static void start_page(Observer *observer, const Explainer *explainer) {
   Drawing *drawing = (Drawing *)observer;
-  start_graphs(observer, explainer);
+  start_picture(drawing, explainer);
+  net_plan_all(&drawing->picture);
   IrFunctions functions = ir_reachable(explainer->unit, explainer->entry);
   EACH (function, functions) {
     drawing->function = *function;
@@ -58,7 +64,7 @@ static const char *graph_text(Picture *picture, doall_graph graph) {
   switch (graph) {
   case DOALL_GRAPH_DATA: graph_data(picture); break;
   case DOALL_GRAPH_CONTROL: graph_control(picture); break;
-  case DOALL_GRAPH_TASKS: break;
+  case DOALL_GRAPH_TASKS: graph_tasks(picture); break;
   }
   return picture_take(picture);
 }
@@ -78,7 +84,7 @@ static int count_lines(const char *text) {
 static const char *finish_page(Observer *observer, const Target *target, doall_error *error) {
   Picture *picture = &((Drawing *)observer)->picture;
   const char *drawings[DOALL_GRAPH_TASKS + 1] = {0};
-  for (doall_graph graph = DOALL_GRAPH_DATA; graph <= DOALL_GRAPH_CONTROL; graph++) {
+  for (doall_graph graph = DOALL_GRAPH_DATA; graph <= DOALL_GRAPH_TASKS; graph++) {
     const char *text = graph_text(picture, graph);
     if (count_lines(text) > MOST_GRAPH_LINES) continue;
     drawings[graph] = layout_graph(picture->unit, text, error);
@@ -90,12 +96,12 @@ static const char *finish_page(Observer *observer, const Target *target, doall_e
 }
 
 char *doall_explain_dot(const doall_compile_options *options, doall_graph graph, doall_error *error) {
-  if ((unsigned)graph > DOALL_GRAPH_CONTROL) {
+  if ((unsigned)graph > DOALL_GRAPH_TASKS) {
     doall_fail(error, DOALL_BAD_INPUT, "there is no graph number %d", (int)graph);
     return NULL;
   }
   Drawing drawing = {
-      .observer = {.index = &drawing.picture.index, .start = start_graphs, .finish = finish_graph},
+      .observer = {.index = &drawing.picture.index, .start = start_graph, .finish = finish_graph},
       .graph = graph};
   return observe_plan(options, &drawing.observer, error);
 }

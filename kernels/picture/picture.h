@@ -34,6 +34,7 @@ typedef struct {
   SourceIndex index;
   Nodes functions; // the entry point first
   int node_count;
+  LIST(struct Net *) nets;
   LIST(Instance *) instances;
   Text text;
 } Picture;
@@ -65,10 +66,14 @@ const char *dot_caption(const Picture *picture, Span span);
 // The class that ties the parts of the page that are about one line together.
 const char *line_class(const Picture *picture, Span span);
 
-// The graphs each draw the statements of one `digraph`.
+// Each graph is one `digraph`.
 void graph_begin(Picture *picture, const char *name, const char *direction);
 void graph_data(Picture *picture);
 void graph_control(Picture *picture);
+void graph_tasks(Picture *picture);
+
+// net.c: finds the tasks that graph_tasks draws, in the IR as it was written.
+void net_plan_all(Picture *picture);
 
 // layout.c: an SVG element, or NULL after an error.
 const char *layout_graph(Unit *unit, const char *graph, doall_error *error);

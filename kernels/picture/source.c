@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { WIDEST_HANG = 32 };
+
 typedef struct {
   Picture *picture;
   Pieces pieces;
@@ -49,7 +51,10 @@ static void draw_code(const Reader *reader) {
   Picture *picture = reader->picture;
   const ExplainedLoop *open = NULL;
   Span gap = reader->line;
-  DRAW(picture, "<code>");
+  // A line that must wrap goes on under its own indent.
+  Span indent = {gap.source, gap.start, gap.start + (int)strspn(gap.source->text + gap.start, " \t")};
+  DRAW(picture, "<code style=\"--hang: %dch\">",
+       (span_width(indent) < WIDEST_HANG ? span_width(indent) : WIDEST_HANG) + 2);
   for (int i = reader->next; i < reader->pieces.count; i++) {
     const Piece *piece = &reader->pieces.items[i];
     if (piece->span.start >= reader->line.end) break;

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum { CELL = 52, LEFT = 58, TOP = 42, DOT = 6, CLEARANCE = 9 };
 
@@ -116,8 +116,10 @@ static void draw_axes(const Space *space) {
   for (int i = 0; i < space->rows.count; i++)
     draw_label(space, "tick", LEFT - 10, row_y(space, i),
                arena_format(arena, "%" PRId64, space->rows.items[i]));
-  draw_label(space, arena_format(arena, "axis upright %s", tone_name(picture, instance->outer)), 18,
-             (row_y(space, 0) + row_y(space, space->rows.count - 1)) / 2, instance->outer->name);
+  draw_label(space,
+             arena_format(arena, "axis %s %s", tone_name(picture, instance->outer),
+                          strlen(instance->outer->name) > 2 ? "upright" : ""),
+             18, (row_y(space, 0) + row_y(space, space->rows.count - 1)) / 2, instance->outer->name);
 }
 
 static void draw_spots(const Space *space) {
