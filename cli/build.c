@@ -49,14 +49,6 @@ static char *write_rule(const doall_product *product) {
   return text;
 }
 
-static bool write_file(const doall_built_file *built, doall_error *error) {
-  FILE *file = fopen(built->path, "wbe");
-  bool written = file && fwrite(built->bytes, 1, built->size, file) == built->size;
-  if (file && built->executable) fchmod(fileno(file), S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH);
-  if (file && fclose(file) != 0) written = false;
-  return written || doall_fail(error, DOALL_BAD_INPUT, "cannot write %s: %m", built->path);
-}
-
 static bool write_files(const doall_product *product, const char *depfile, doall_error *error) {
   doall_built_file files[MOST_FILES];
   int count = product->file_count;
@@ -66,7 +58,7 @@ static bool write_files(const doall_product *product, const char *depfile, doall
   if (rule) files[count++] = (doall_built_file){depfile, rule, strlen(rule), false};
   bool written = true;
   for (int index = 0; index < count; index++) written &= spares_sources(product, files[index].path, error);
-  for (int index = 0; index < count && written; index++) written = write_file(&files[index], error);
+  written = written && output_write_files(files, count, error);
   free(rule);
   return written;
 }

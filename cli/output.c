@@ -217,13 +217,30 @@ bool output_write(const Results *results, doall_error *error) {
   return written;
 }
 
-bool output_write_text(const char *path, const char *text, doall_error *error) {
-  Result only = {.path = path};
+static bool write_file_draft(Draft *draft, const doall_built_file *built, doall_error *error) {
+  Result only = {.path = built->path};
   if (!check_target(&(Results){&only, 1}, &only, error)) return false;
-  Draft draft = {0};
-  if (!resolve(&only, draft.target)) return cannot_write(path, error);
+  FILE *file = resolve(&only, draft->target) ? open_draft(draft) : NULL;
+  if (!file) return cannot_write(built->path, error);
+  fwrite(built->bytes, 1, built->size, file);
+  // Whoever may read an executable may run it.
+  mode_t mode = permissions_for(draft->target);
+  if (built->executable) fchmod(fileno(file), mode | (mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2);
+  return close_draft(file, built->path, error);
+}
+
+bool output_write_files(const doall_built_file *files, int count, doall_error *error) {
+  Draft *drafts = calloc((size_t)count, sizeof *drafts);
+  if (!drafts) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
   begin_drafts();
-  FILE *file = open_draft(&draft);
-  if (file) fputs(text, file);
-  return finish_drafts(&draft, 1, file ? close_draft(file, path, error) : cannot_write(path, error), error);
+  bool written = true;
+  for (int index = 0; index < count && written; index++)
+    written = write_file_draft(&drafts[index], &files[index], error) && !held_signal;
+  written = finish_drafts(drafts, count, written, error);
+  free(drafts);
+  return written;
+}
+
+bool output_write_text(const char *path, const char *text, doall_error *error) {
+  return output_write_files(&(doall_built_file){path, text, strlen(text), false}, 1, error);
 }

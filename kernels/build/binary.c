@@ -3,6 +3,7 @@
 #include "kernels/build/build.h"
 
 #include "kernels/driver/native.h"
+#include "kernels/library/library.h"
 #include "runtime/context.h"
 #include "runtime/kernels.h"
 
@@ -84,11 +85,20 @@ enum { LAST_KNOWN_GENERATION = 86 };
 
 static char *make_ptx(Build *build, const char *arch, char *source) {
   long generation = strtol(arch + strlen("sm_"), NULL, 10);
-  const char *flags = BUILD_TEXT(build,
-                                 "-O3 -S -target nvptx64-nvidia-nvcl -march=sm_%ld -Xclang "
-                                 "-target-feature -Xclang +ptx75",
-                                 generation < LAST_KNOWN_GENERATION ? generation : LAST_KNOWN_GENERATION);
-  return compile(build, flags, "nvptx64--nvidiacl.bc", source, "ptx");
+  if (generation > LAST_KNOWN_GENERATION) generation = LAST_KNOWN_GENERATION;
+  const char *flags =
+      BUILD_TEXT(build,
+                 "-O3 -S -target nvptx64-nvidia-nvcl -march=sm_%ld -Xclang -target-feature -Xclang +ptx75 "
+                 "-Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics",
+                 generation);
+  char *path = compile(build, flags, "nvptx64--nvidiacl.bc", source, "ptx");
+  // Nothing links PTX before the driver does, so a function that libclc lacks would be found only there.
+  const char *text = workspace_read(build, path).bytes,
+             *missing = text ? strstr(text, ".extern .func") : NULL;
+  if (!missing) return path;
+  doall_fail(build->error, DOALL_UNAVAILABLE, "libclc lacks a function that the kernels need: %.*s\nhelp: %s",
+             (int)strcspn(missing, "\n"), missing, advice);
+  return NULL;
 }
 
 static char *make_amdgpu(Build *build, const char *arch, char *source) {
@@ -132,6 +142,8 @@ static bool ask_driver(Build *build, const char *source, doall_binary *binary) {
 bool binary_make(Build *build, Wanted wanted, const char *kernel_source, doall_binary *binary) {
   *binary = (doall_binary){.kind = wanted.kind, .target = wanted.arch};
   if (wanted.kind == DOALL_BINARY_DEVICE) return ask_driver(build, kernel_source, binary);
+  if (wanted.kind == DOALL_BINARY_PTX || wanted.kind == DOALL_BINARY_CUBIN)
+    kernel_source = BUILD_TEXT(build, "%s%s", library_nvptx_cl, kernel_source);
   char *source = workspace_write(build, "cl", build_text_contents(kernel_source));
   Contents made = workspace_read(build, make_offline(build, wanted, source));
   binary->bytes = (const unsigned char *)made.bytes;
