@@ -89,7 +89,7 @@ static char *make_ptx(Build *build, const char *arch, char *source) {
   const char *flags =
       BUILD_TEXT(build,
                  "-O3 -S -target nvptx64-nvidia-nvcl -march=sm_%ld -Xclang -target-feature -Xclang +ptx75 "
-                 "-Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics",
+                 "-Xclang -cl-ext=+cl_khr_int64_base_atomics",
                  generation);
   char *path = compile(build, flags, "nvptx64--nvidiacl.bc", source, "ptx");
   // Nothing links PTX before the driver does, so a function that libclc lacks would be found only there.
