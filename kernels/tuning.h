@@ -7,6 +7,13 @@
 // X(enumerator, name, mapping, family, default, legal values...)
 // The settings of a family shape the same kernels, so they have to be searched together.
 #define TUNING_SETTINGS(X)                                                                                   \
+  /* A stencil's time tiles: the percentage of the level 1 cache that one sweep of a tile fills, */          \
+  X(TIME_TILE, "time_tile", CPU, "time", 75, 1, 40, 75, 150, 600)                                            \
+  /* the percentage of the level 2 cache for the rows that a tile leaves to the next, */                     \
+  X(TIME_WINDOW, "time_window", CPU, "time", 50, 1, 25, 50, 80, 400)                                         \
+  /* the bytes in a tile's stretch of one row, and the most steps in a block. */                             \
+  X(TIME_ROW_BYTES, "time_row_bytes", CPU, "time", 2048, 256, 1024, 2048, 4096, 16384)                       \
+  X(TIME_STEPS, "time_steps", CPU, "time", 96, 12, 48, 96, 384)                                              \
   /* The items of a work-group, in every kernel but a product or a sort. */                                  \
   X(GROUP, "group", GPU, "loop", 256, 32, 64, 128, 256, 512)                                                 \
   /* The iterations that an item takes at a time. */                                                         \

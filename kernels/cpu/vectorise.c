@@ -1,5 +1,6 @@
 // Chooses how one core runs each loop.
 #include "kernels/cpu/batch.h"
+#include "kernels/cpu/borders.h"
 #include "kernels/cpu/lockstep.h"
 
 static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
@@ -18,6 +19,8 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   Fold fold;
   Batch batch;
   IrStmt *parts[2];
+  IrBlock split = {0};
+  IrBuilder splitting = ir_builder(b->unit, &split, stmt);
   b->span = stmt->span;
   b->origin = stmt->origin;
   if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
@@ -36,6 +39,8 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
     vectorise_block(v, b, (IrBlock){parts, 2, 0});
   } else if (strip_find(v->core, stmt, &fold)) {
     strip_columns(v, b, &fold);
+  } else if (borders_split(&splitting, stmt)) {
+    vectorise_block(v, b, split);
   } else if (lanes_pay(v->core, stmt)) {
     widen_loop(v, b, stmt, lanes_of(v->core, stmt).count);
   } else if (!sift_loop(b, stmt)) {

@@ -13,6 +13,7 @@
 #include "kernels/driver/observe.h"
 #include "kernels/explain/explain.h"
 #include "kernels/kernels.h"
+#include "kernels/stencil/stencil.h"
 #include "runtime/error.h"
 
 #include <dlfcn.h>
@@ -118,12 +119,18 @@ static const doall_program *load_native(const Compilation *compilation, Emitted 
   return program;
 }
 
+static bool is_interpreted(const Compilation *compilation) {
+  return compilation->context && doall_context_device(compilation->context)->kind == DOALL_DEVICE_INTERPRETER;
+}
+
 static bool plan(const Compilation *compilation, bool in_order) {
   if (!finish_stage(compilation, "lowered")) return false;
   depend_settle_claims(compilation->unit, compilation->entry, !in_order);
   if (!finish_stage(compilation, "settled")) return false;
   if (in_order) return true;
   schedule_program(compilation->unit, compilation->entry);
+  if (is_interpreted(compilation) && setting_has("DOALL_INTERPRET", "tiled"))
+    stencil_tile_all(compilation->unit, compilation->entry);
   return finish_stage(compilation, "scheduled");
 }
 

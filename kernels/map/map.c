@@ -8,6 +8,8 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/kernels.h"
+#include "kernels/map/queue.h"
+#include "kernels/stencil/stencil.h"
 
 // The operations that a core gets through in the time of a launch and a wait.
 static const double launch_work[] = {[MAPPING_CPU] = 4e6, [MAPPING_GPU] = 1e5};
@@ -104,6 +106,7 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
     ir_begin_if(b, ir_less(nest_trips(&nest), enough));
     Mapper rare = *m;
     rare.rare = rare.repeated = true;
+    rare.queued = false;
     map_inside(&rare, b, loop_clone(source));
     ir_begin_else(b);
     map_launch(m, b, loop);
@@ -132,11 +135,13 @@ static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *sou
 static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   IrStmt *loop = prepare_loop(m, source);
   if (!loop) {
-    map_inside(m, b, source);
+    Mapper inside = *m;
+    inside.queued = false;
+    map_inside(&inside, b, source);
     return;
   }
   order_loops(loop);
-  IrExpr *worth = worth_kernel(m, work_of_loop(loop));
+  IrExpr *worth = m->queued ? ir_bool(m->unit, true) : worth_kernel(m, work_of_loop(loop));
   if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
   bool undecided = worth->kind != EXPR_CONSTANT;
   if (undecided) ir_begin_if(b, worth);
@@ -164,11 +169,26 @@ static void map_host_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     return;
   }
   ir_begin_if(b, worth);
-  map_inside(&inside, b, ir_clone(m->unit, ir_only(&loop), NULL).items[0]);
+  Mapper launching = inside;
+  IrStmt *large = ir_clone(m->unit, ir_only(&loop), NULL).items[0];
+  launching.queued = queue_steps(large);
+  map_inside(&launching, b, large);
   ir_begin_else(b);
   inside.never_launch = true;
   map_inside(&inside, b, loop);
   ir_end(b);
+}
+
+static bool map_stencil(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  if (m->target->mapping != MAPPING_CPU || m->rare || m->chunks) return false;
+  IrBlock tiled = {0};
+  IrBuilder tiling = ir_builder(m->unit, &tiled, loop);
+  Room room = stencil_room(m);
+  Mapper inside = *m;
+  inside.repeated = true;
+  inside.chunks = stencil_tile(&tiling, loop, &room);
+  map_block(&inside, b, tiled);
+  return inside.chunks;
 }
 
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
@@ -191,8 +211,12 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
     ir_visit_slots(stmt, answer_slot, (void *)m);
     if (stmt->kind == STMT_IF && stmt->branch.condition->kind == EXPR_CONSTANT)
       map_block(m, b, stmt->branch.condition->constant.u8 ? stmt->branch.then : stmt->branch.otherwise);
+    else if (stmt == m->chunks)
+      stencil_launch(m, b, stmt);
     else if (is_launchable(stmt))
       map_loop(m, b, stmt);
+    else if (stmt->kind == STMT_FOR && map_stencil(m, b, stmt))
+      continue;
     else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) && !m->repeated)
       map_host_loop(m, b, stmt);
     else

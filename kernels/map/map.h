@@ -16,6 +16,8 @@ typedef struct {
   bool in_pieces;       // the outermost loop is over a few large pieces of work
   bool repeated;        // they are inside a loop on the host
   bool rare;            // this version is seldom taken, so its small loops are not worth compiling well
+  bool queued;          // even small loops are launched, since the host would have to wait to run them
+  const IrStmt *chunks; // the loop over the chunks of the stencil that is being mapped, or NULL
 } Mapper;
 
 static inline IrExpr *workers(Unit *unit) { return ir_op(unit, OP_WORKERS, DOALL_I64, 1, NULL); }

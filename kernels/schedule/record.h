@@ -18,6 +18,7 @@
   X(SPLITTING, "splitting")                                                                                  \
   X(INTERCHANGE, "interchange")                                                                              \
   X(WAVEFRONT, "wavefront")                                                                                  \
+  X(TIME_TILING, "time tiling")                                                                              \
   X(VERSIONING, "versioning")
 
 typedef enum {

@@ -1,12 +1,12 @@
 // The order of the planner's passes.
 #include "frontend/depend/depend.h"
 #include "kernels/kernels.h"
-#include "kernels/schedule/passes.h"
+#include "kernels/schedule/copies.h"
 
 static void (*const passes[])(Unit *, IrFunction *) = {
-    depend_prove_checks, trim_fills,    parallelise_loops, settle_updates, unroll_loops,
-    split_small_arrays,  raise_folds,   elide_storage,     settle_updates, fuse_loops,
-    privatise_rows,      elide_storage, settle_updates,
+    depend_prove_checks, trim_fills,     parallelise_loops, settle_updates, unroll_loops,
+    split_small_arrays,  raise_folds,    elide_storage,     elide_copies,   settle_updates,
+    fuse_loops,          privatise_rows, elide_storage,     settle_updates,
 };
 
 void schedule_program(Unit *unit, IrFunction *entry) {
