@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 BENCH = Path(__file__).resolve().parent
-BUILD = BENCH.parent / "build"
+BUILD = Path(os.environ.get("DOALL_BUILD_DIR", BENCH.parent / "build")).resolve()
 DOALL = "Doall"
 LONG_CALL = 1.0  # seconds; a longer call is timed only once
 PATIENCE = 180  # seconds for one command
@@ -124,7 +124,7 @@ def c_argument(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return ctypes.c_void_p(value.ctypes.data)
     if isinstance(value, np.generic):
-        return np.ctypeslib.as_ctypes_type(value.dtype)(value.item())
+        return np.ctypeslib.as_ctypes(np.array(value))
     return ctypes.c_double(value) if isinstance(value, float) else ctypes.c_int64(value)
 
 
@@ -144,15 +144,17 @@ def save_inputs(inputs: Inputs, folder: Path) -> list[str]:
     return words
 
 
-def execute(command: Sequence[str | Path], environment: dict[str, str] | None = None) -> str:
+def execute(
+    command: Sequence[str | Path], environment: dict[str, str] | None = None, under: Sequence[str] = ()
+) -> str:
     """Run a program, which must succeed, and return the last line that it prints."""
-    words = ["timeout", str(PATIENCE), *map(str, command)]
+    words = [*under, "timeout", "--foreground", str(PATIENCE), *map(str, command)]
     done = subprocess.run(words, stdout=subprocess.PIPE, text=True, env={**os.environ, **(environment or {})})
     if done.returncode:
         cause = (
             f"took over {PATIENCE} s" if done.returncode == 124 else f"ended with status {done.returncode}"
         )
-        raise CaseError(f"{shlex.join(words[2:])} {cause}")
+        raise CaseError(f"{shlex.join(map(str, command))} {cause}")
     return done.stdout.rstrip().rpartition("\n")[2]
 
 
@@ -174,7 +176,7 @@ def doall_bench(
 ) -> float:
     with tempfile.NamedTemporaryFile("r") as memory:
         measured = ["time", "--format=%M", f"--output={memory.name}"]
-        report = json.loads(execute([*measured, command, "bench", *words, "--json"], environment))
+        report = json.loads(execute([command, "bench", *words, "--json"], environment, measured))
         row.peak_bytes = 1024 * int(memory.read())
     row.launches, row.device = report["launches"], report["device"]
     return float(report["median_s"])
