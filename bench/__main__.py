@@ -17,8 +17,10 @@ SUITES = {
     "loops": "loops:SUITE",
     "kernels": "nests:KERNELS",
     "applications": "nests:APPLICATIONS",
+    "others": "nests:OTHERS",
     "startup": "startup:SUITE",
     "checks": "checks:SUITE",
+    "gpu": "gpu:SUITE",
 }
 
 

@@ -16,7 +16,7 @@ Shape = tuple[int, ...]
 
 def dominant(random: Random, shape: Shape, _: Sizes) -> Any:
     """A matrix whose diagonal outweighs the rest, so that it needs no pivoting and is well conditioned."""
-    return random.uniform(-1, 1, shape) + max(shape[-2:]) * np.eye(*shape[-2:])
+    return random.uniform(-1, 1, shape) + max(shape[-2:]) * np.eye(shape[-2], shape[-1])
 
 
 def autocorrelation(_: Random, shape: Shape, __: Sizes) -> Any:
@@ -52,6 +52,22 @@ def clustered(in_order: bool) -> Data:
     return make
 
 
+def anywhere(random: Random, shape: Shape, sizes: Sizes) -> Any:
+    return random.integers(0, sizes["n"], shape)
+
+
+def near_rest(random: Random, shape: Shape, _: Sizes) -> Any:
+    weights = np.array([16, 4, 4, 4, 4, 1, 1, 1, 1]) / 36
+    return weights[:, None, None] * random.uniform(0.9, 1.1, shape)
+
+
+def crystal(random: Random, shape: Shape, sizes: Sizes) -> Any:
+    """Atoms near the points of a cubic lattice, in no order, so that no two overlap."""
+    side = round(shape[0] ** (1 / 3))
+    points = random.permutation(np.indices((side,) * 3).reshape(3, -1).T)
+    return (points + random.uniform(0, 0.1, shape)) * sizes["box"] / side
+
+
 def kernel(name: str, operations: str, values: dict[str, Any], **options: Any) -> Program:
     path = BENCH / "programs" / "polybench" / f"{name}.doall"
     return Program(path, {"alpha": 1.5, "beta": 1.2, **values}, operations, **options)
@@ -59,6 +75,10 @@ def kernel(name: str, operations: str, values: dict[str, Any], **options: Any) -
 
 def sample(name: str, operations: str, values: dict[str, Any], **options: Any) -> Program:
     return Program(BENCH.parent / "samples" / f"{name}.doall", values, operations, **options)
+
+
+def other(name: str, operations: str, values: dict[str, Any], **options: Any) -> Program:
+    return Program(BENCH / "programs" / "others" / f"{name}.doall", values, operations, **options)
 
 
 N1000, N1100, N1200 = (1000, 101, 13), (1100, 131, 21), (1200, 83, 19)
@@ -175,4 +195,67 @@ APPLICATIONS = [
     ),
 ]
 
-SUITES = {"kernels": KERNELS, "applications": APPLICATIONS}
+OTHERS = [
+    other("contraction", "2 * v**3 * o**3", {"v": (48, 13, 5), "o": (20, 7, 3)}),
+    other(
+        "acoustic_wave",
+        "21 * steps * (nx - 4) * (ny - 4) * (nz - 4)",
+        {"nx": (200, 29, 6), "ny": (200, 37, 7), "nz": (200, 53, 23), "steps": (50, 7, 3)},
+        data={"speed": uniform(0.1, 0.4)},
+    ),
+    other(
+        "shallow_water",
+        "17 * steps * m * n",
+        {"m": N1000, "n": (1200, 211, 19), "dt": 0.05, "steps": (100, 19, 3)},
+        data={"h": uniform(0.99, 1.01), "u": ZERO, "v": ZERO},
+    ),
+    other(
+        "lattice_boltzmann",
+        "150 * steps * h * w",
+        {"h": (768, 53, 5), "w": (1024, 83, 19), "omega": 1.2, "steps": (20, 5, 3)},
+        data={"f": near_rest},
+    ),
+    other(
+        "lennard_jones",
+        "20 * n * n",
+        {"n": (23**3, 7**3, 3**3), "box": (25.3, 7.7, 3.3), "cutoff": (2.5, 2.5, 1.6)},
+        data={"position": crystal},
+    ),
+    other(
+        "batched_solve",
+        "batch * (2 * n**3 / 3 + 2 * n * n)",
+        {"batch": (100000, 1009, 19), "n": (12, 11, 5)},
+        data={"a": dominant},
+    ),
+    other(
+        "smith_waterman",
+        "9 * m * n",
+        {"m": (5000, 571, 19), "n": (6000, 613, 21)},
+        data={"first": integers(0, 4), "second": integers(0, 4)},
+    ),
+    other(
+        "viterbi",
+        "2 * n * states * states",
+        {"states": (300, 131, 19), "symbols": 5, "n": (3000, 37, 4)},
+        data={"transition": uniform(-9, 0), "emission": uniform(-3, 0), "seen": integers(0, 5)},
+    ),
+    other(
+        "pagerank",
+        "rounds * (entries + 3 * n)",
+        {
+            "n": (10**6, 20011, 37),
+            "bounds": (10**6 + 1, 20012, 38),
+            "entries": (10**7, 200003, 151),
+            "rounds": (10, 3, 2),
+        },
+        data={"start": offsets, "source": anywhere},
+    ),
+    other(
+        "particle_in_cell",
+        "20 * steps * n",
+        {"n": (2 * 10**6, 50021, 101), "cells": (1024, 131, 7), "dt": 0.1, "steps": (10, 3, 2)},
+        data={"v": SIGNED},
+    ),
+]
+
+SUITES = {"kernels": KERNELS, "applications": APPLICATIONS, "others": OTHERS}

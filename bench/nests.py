@@ -138,4 +138,4 @@ def suite(name: str) -> Suite:
     return Suite(name, large, "operations per nanosecond", (*COMPILERS, "Numba"), versions, tiny, rounds=1)
 
 
-KERNELS, APPLICATIONS = map(suite, ("kernels", "applications"))
+KERNELS, APPLICATIONS, OTHERS = map(suite, ("kernels", "applications", "others"))
