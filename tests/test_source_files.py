@@ -85,3 +85,23 @@ def test_limit_is_named_as_one(doall, name):
     assert done.returncode == 1
     assert "a limit of the compiler" in done.stderr
     assert len(done.stderr) < 2000
+
+
+def test_carets_ignore_a_byte_order_mark_and_carriage_returns(doall):
+    done = check_bytes(doall, "\ufeffconst A = oops\r\n".encode())
+    assert done.stderr.splitlines()[:3] == [
+        "saved.doall:1:11: error: there is no variable or const named `oops`",
+        "   1 | const A = oops",
+        "     |           ^~~~",
+    ]
+    done = check_bytes(doall, b'# gr\xf6\xdfe\r\nfn main() {\r\n  print("\xe9", "open)\r\n}\r\n')
+    assert done.stderr.split("\n")[:3] == [
+        "saved.doall:3:14: error: this string does not end",
+        '   3 |   print("?", "open)',
+        "     |              ^~~~~~",
+    ]
+
+
+def test_lines_that_end_in_carriage_returns_alone_do_not_vanish_into_a_comment(doall):
+    done = check_bytes(doall, b"# A comment.\rfn main() {}\r")
+    assert (done.returncode, "save the file with LF or CRLF" in done.stderr) == (1, True)

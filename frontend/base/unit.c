@@ -63,7 +63,8 @@ static int show_text(Unit *unit, Text *out, const Source *source, int start, int
     width += length ? character_width(code) : 1;
     if (out && printable) text_append(&unit->arena, out, "%.*s", length, source->text + at);
     if (out && !printable)
-      text_append(&unit->arena, out, "%-*s", length ? character_width(code) : 1, code == '\t' ? "" : "?");
+      text_append(&unit->arena, out, "%-*s", length ? character_width(code) : 1,
+                  length && code == '\t' ? "" : "?");
     at += length ? length : 1;
   }
   return width;

@@ -71,12 +71,9 @@ static void draw_labels(Picture *picture, Edges edges, const Edge *edge) {
   }
   EACH (other, edges)
     if (other > edge && is_loop_on(other, edge->from)) return;
-  EACH (other, edges) {
-    if (!is_loop_on(other, edge->from)) continue;
-    DRAW(picture, " %s:", explain_kind(other->kind));
-    EACH (label, other->labels) DRAW(picture, "%s %s", label > other->labels.items ? "," : "", *label);
-    DRAW(picture, "\\l");
-  }
+  EACH (other, edges)
+    if (is_loop_on(other, edge->from))
+      EACH (label, other->labels) DRAW(picture, " %s: %s\\l", explain_kind(other->kind), *label);
 }
 
 static void draw_edge(Picture *picture, Edges edges, const Edge *edge) {
@@ -119,7 +116,7 @@ void graph_data(Picture *picture) {
     for (DependKind kind = DEPEND_FLOW; kind <= DEPEND_OUTPUT; kind++)
       if (!strcmp(arrow->report.kind, explain_kind(kind))) add_edge(picture, &edges, arrow, kind);
   graph_begin(picture, "data", "TB");
-  DRAW(picture, "  graph [ranksep=0.12 nodesep=0.4]\n");
+  DRAW(picture, "  graph [ranksep=0.12 nodesep=0.3]\n");
   Nodes column = {0};
   EACH (function, picture->functions) {
     bool shown = function == picture->functions.items;

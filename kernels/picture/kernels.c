@@ -38,8 +38,12 @@ static void draw_origins(Picture *picture, const Emitted *emitted, const char *k
     const Source *source = files.items[i]->source;
     int count = span_line((Span){source, source->length, source->length});
     Lines lines = {picture, source, .shown = NEW_ARRAY(&picture->unit->arena, bool, count + 1)};
-    EACH (launch, emitted->launches)
-      if (!strcmp(launch->kernel, kernel)) ir_any_stmt(launch->stmt->launch.body, show_origin, &lines);
+    EACH (launch, emitted->launches) {
+      if (strcmp(launch->kernel, kernel) != 0) continue;
+      ir_any_stmt(launch->stmt->launch.body, show_origin, &lines);
+      // The kernel that clears a result comes from no statement, only from the function's signature.
+      if (!launch->stmt->origin) show_span(&lines, launch->stmt->span);
+    }
     if (!lines.any) continue;
     if (files.count > 1) DRAW(picture, "<h4>%s</h4>\n", as_html(picture, source->path));
     source_draw_lines(picture, source, lines.shown);

@@ -194,6 +194,7 @@ static bool has_fork(const Net *net) {
 // `owner` is the statement that the block belongs to, or NULL for the body of a function.
 static Net net_build(const Picture *picture, Tasks tasks, const IrOrigin *owner) {
   Builder b = {picture, tasks, .owner = owner};
+  if (owner) b.net.owner = owner->span;
   int most = 2;
   for (int task = 0; task < tasks.count; task++) {
     add_trails(&b, task, tasks.items[task].stmts);

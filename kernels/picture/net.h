@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct Net {
   const char *title;  // ready for Graphviz
+  Span owner;         // the statement whose block it is; nowhere for a function
   LIST(Event) events; // each after those that it waits for; the first is the start, and the last the end
   Graph order;        // closed
   bool forks;

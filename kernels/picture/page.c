@@ -1,6 +1,8 @@
 // The frame of the page. It loads nothing, and its policy tells the browser so.
 #include "kernels/picture/picture.h"
 
+enum { MOST_SHORT_LINES = 20 };
+
 extern const char library_page_css[], library_page_js[];
 
 static void draw_palette(Picture *picture, const Palette *palette) {
@@ -92,8 +94,7 @@ static void draw_graph(Picture *picture, doall_graph graph, const char *svg) {
                                "An arrow comes from the choice that decides whether a statement runs."},
       [DOALL_GRAPH_TASKS] =
           {"tasks", "Tasks",
-           "A Petri net. A box runs once each circle before it holds a token, and then puts one "
-           "in each circle after it."},
+           "A Petri net of what may run at once. A box runs when each circle before it holds a token."},
   };
   const char *id = sections[graph].id;
   begin_section(picture, arena_format(&picture->unit->arena, "%s-graph", id), sections[graph].title,
@@ -110,18 +111,36 @@ static void draw_graph(Picture *picture, doall_graph graph, const char *svg) {
   DRAW(picture, "</figure></section>\n");
 }
 
+static int count_reached_lines(const Picture *picture) {
+  int count = 0;
+  EACH (item, picture->functions) {
+    Span span = (*item)->span;
+    if ((*item)->reached) count += span_line((Span){span.source, span.end, span.end}) - span_line(span) + 1;
+  }
+  return count;
+}
+
+// A long source stays in view while the pictures scroll past it. A short one leaves room for the first graph.
+static void draw_columns(Picture *picture, const char *const *graphs) {
+  bool is_long = count_reached_lines(picture) > MOST_SHORT_LINES;
+  DRAW(picture, "<div class=\"columns%s\">\n<div>\n", is_long ? " long" : "");
+  draw_source(picture);
+  if (!is_long) draw_graph(picture, DOALL_GRAPH_DATA, graphs[DOALL_GRAPH_DATA]);
+  DRAW(picture, "</div>\n<div>\n");
+  draw_spaces(picture);
+  for (doall_graph graph = is_long ? DOALL_GRAPH_DATA : DOALL_GRAPH_CONTROL; graph <= DOALL_GRAPH_TASKS;
+       graph++)
+    draw_graph(picture, graph, graphs[graph]);
+  DRAW(picture, "</div>\n</div>\n");
+}
+
 void page_draw(Picture *picture, const char *const *graphs, const Emitted *emitted, const Target *target) {
   draw_head(picture);
   DRAW(picture, "<body>\n");
   space_draw_marks(picture);
   draw_summary(picture);
-  DRAW(picture, "<main>\n<div class=\"columns\">\n");
-  draw_source(picture);
-  DRAW(picture, "<div>\n");
-  draw_spaces(picture);
-  for (doall_graph graph = DOALL_GRAPH_DATA; graph <= DOALL_GRAPH_TASKS; graph++)
-    draw_graph(picture, graph, graphs[graph]);
-  DRAW(picture, "</div>\n</div>\n");
+  DRAW(picture, "<main>\n");
+  draw_columns(picture, graphs);
   begin_section(picture, "kernels", "Kernels",
                 target->mapping == MAPPING_GPU
                     ? "The OpenCL C for a typical GPU, beside the lines that it came from."

@@ -189,9 +189,17 @@ static void draw_net(Picture *picture, Net net, int number) {
   DRAW(picture, "  }\n");
 }
 
+static bool is_in_kernel(const Picture *picture, const Net *net) {
+  EACH (loop, picture->explainer->loops)
+    if ((*loop)->kernels.count && (*loop)->record.parallel && span_contains((*loop)->statement, net->owner))
+      return true;
+  return false;
+}
+
 void graph_tasks(Picture *picture) {
   graph_begin(picture, "tasks", "TB");
   DRAW(picture, "  graph [ranksep=0.2]\n  edge [arrowsize=0.55]\n");
-  EACH (net, picture->nets) draw_net(picture, **net, (int)(net - picture->nets.items));
+  EACH (net, picture->nets)
+    if (!is_in_kernel(picture, *net)) draw_net(picture, **net, (int)(net - picture->nets.items));
   DRAW(picture, "}\n");
 }

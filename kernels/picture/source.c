@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WIDEST_HANG = 32 };
+enum { WIDEST_HANG = 32, MOST_OPEN_REMARKS = 3 };
 
 typedef struct {
   Picture *picture;
@@ -93,10 +93,14 @@ static void draw_line(const Reader *reader) {
   DRAW(picture, "</div>\n");
 }
 
+// With many loops only the verdicts are shown at first, so that the program can still be read.
 static void draw_remarks(Picture *picture, Tone tone, Words remarks) {
-  DRAW(picture, "<div class=\"remarks %s\">", tone_palette(tone)->name);
-  EACH (remark, remarks) DRAW(picture, "<p>%s</p>", as_prose(picture, *remark));
-  DRAW(picture, "</div>\n");
+  DRAW(picture, "<details class=\"remarks %s\"%s>", tone_palette(tone)->name,
+       picture->explainer->loops.count <= MOST_OPEN_REMARKS ? " open" : "");
+  EACH (remark, remarks)
+    DRAW(picture, remark == remarks.items ? "<summary>%s</summary>" : "<p>%s</p>",
+         as_prose(picture, *remark));
+  DRAW(picture, "</details>\n");
 }
 
 static bool starts_on(Span span, Span line) {

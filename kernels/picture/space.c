@@ -49,7 +49,7 @@ static Space measure(Picture *picture, const Instance *instance) {
     if (spot->part == SPOT_ITERATION)
       add_value(arena, &space.columns, instance->inner ? spot->inner : spot->outer);
   }
-  space.headroom = instance->inner ? 0 : CELL / 3;
+  space.headroom = instance->inner ? 0 : CELL / 4;
   return space;
 }
 
@@ -79,7 +79,7 @@ static void draw_arrow(const Space *space, const SpotArrow *arrow) {
   Place from = place_of(space, &spots[arrow->from]), to = place_of(space, &spots[arrow->to]);
   double length = hypot(to.x - from.x, to.y - from.y);
   if (length < 1) return;
-  double detour = length > 1.5 * CELL ? fmin(length / 5, CELL * 0.7) : 0;
+  double detour = length > 1.5 * CELL ? fmin(length / 3.5, CELL * 1.3) : 0;
   double bend = (sides[arrow->kind] + (arrow->kind == DEPEND_ANTI ? -detour : detour)) / length;
   Place middle = {(from.x + to.x) / 2 + (to.y - from.y) * bend, (from.y + to.y) / 2 - (to.x - from.x) * bend};
   from = towards(from, middle, CLEARANCE);

@@ -24,9 +24,9 @@ const Palette *tone_palette(Tone tone) {
 
 const Palette *dependence_palette(DependKind kind) {
   static const Palette palettes[] = {
-      [DEPEND_FLOW] = {"flow", "a write, then a read", "#2457c5", "#e8eefb"},
-      [DEPEND_ANTI] = {"anti", "a read, then a write", "#c9590b", "#fcefe3"},
-      [DEPEND_OUTPUT] = {"output", "a write, then another", "#8b3fc7", "#f4ebfb"},
+      [DEPEND_FLOW] = {"flow", "write, then read", "#2457c5", "#e8eefb"},
+      [DEPEND_ANTI] = {"anti", "read, then write", "#c9590b", "#fcefe3"},
+      [DEPEND_OUTPUT] = {"output", "write, then write", "#8b3fc7", "#f4ebfb"},
   };
   return &palettes[kind];
 }
