@@ -23,7 +23,7 @@
   /* The runs that an item gets of a row, before more items share that row. */                               \
   X(TEAM_RUNS, "team_runs", GPU, "team", 4, 1, 2, 4, 8, 16)                                                  \
   /* The columns of a stencil's or a transpose's tile, and its rows for each item. */                        \
-  X(TILE_COLUMNS, "tile_columns", GPU, "tile", 32, 16, 32, 64, 128)                                          \
+  X(TILE_COLUMNS, "tile_columns", GPU, "tile", 64, 16, 32, 64, 128)                                          \
   X(TILE_ROWS, "tile_rows", GPU, "tile", 4, 1, 2, 4, 8)                                                      \
   /* A stencil goes through local memory if it reads this many points of one plane. */                       \
   X(STENCIL_POINTS, "stencil_points", GPU, "tile", 8, 3, 8, 16, 64)                                          \
@@ -34,7 +34,7 @@
   X(PRODUCT_COLUMNS, "product_columns", GPU, "product", 128, 64, 128, 256)                                   \
   X(PRODUCT_ITEM_ROWS, "product_item_rows", GPU, "product", 8, 4, 8, 16)                                     \
   X(PRODUCT_ITEM_COLUMNS, "product_item_columns", GPU, "product", 8, 4, 8, 16)                               \
-  X(PRODUCT_SLAB, "product_slab", GPU, "product", 16, 8, 16, 32)                                             \
+  X(PRODUCT_SLAB, "product_slab", GPU, "product", 8, 8, 16, 32)                                             \
   /* A product takes smaller tiles, or splits its depth, if it would have fewer than this many. */           \
   X(PRODUCT_TILES, "product_tiles", GPU, "product", 128, 1, 16, 64, 128, 256)                                \
   /* The keys that an item holds in a pass of the radix sort. An odd number keeps items in different banks.  \

@@ -6,12 +6,25 @@
 
 #include <string.h>
 
+extern const char library_sort_radix_cl[];
+
 enum { LARGEST_GROUP = 256 };
 
 static int group_size(const Target *target) {
   int size = LARGEST_GROUP;
   while (size > target->group_limit && size > 1) size /= 2;
   return size;
+}
+
+// As many keys for each item as the setting asks for, and local memory has room for beside the counters.
+static int keys_per_item(const Target *target, const IrStmt *sort) {
+  const int counter_bytes = 44, cursor_bytes = 1088;
+  int keys = target_setting(target, SETTING_SORT_KEYS);
+  int key_bytes = doall_type_size(sort->whole.from->type) + (sort->whole.places ? 2 : 0);
+  while (keys > 1 &&
+         group_size(target) * (keys * key_bytes + counter_bytes) + cursor_bytes > target->local_bytes)
+    keys -= 2;
+  return keys;
 }
 
 static void add_kernel(Writer *w, const char *kind, const char *name) {
@@ -25,7 +38,9 @@ static void specialise(Writer *w, Module *module, const IrStmt *sort, const char
   Text *text = &module->skeletons;
   if (text->length == 0) {
     APPEND(w, text, "%s", library_sort_h);
-    if (for_gpu) APPEND(w, text, "#define SORT_GROUP %d\n", group_size(target));
+    if (for_gpu)
+      APPEND(w, text, "#define SORT_GROUP %d\n#define SORT_BUSY_GROUPS %d\n", group_size(target),
+             2 * target_setting(target, SETTING_BUSY_GROUPS));
     if (!target->always_launch) APPEND(w, text, "#define SORT_ON_HOST\n");
     if (target->in_order) APPEND(w, text, "#define SORT_HOST_LIMIT INT64_MAX\n");
   }
@@ -34,6 +49,8 @@ static void specialise(Writer *w, Module *module, const IrStmt *sort, const char
          writer_element_type(w, type), 8 * doall_type_size(type));
   APPEND(w, text, "#define SORT_FLOATS %d\n#define SORT_PLACES %d\n#define SORT_KERNEL %d\n%s",
          doall_type_is_float(type), sort->whole.places, first_kernel, library_sort_keys_h);
+  if (for_gpu) APPEND(w, text, "#undef SORT_KEYS\n#define SORT_KEYS %d\n", keys_per_item(target, sort));
+  if (module->opencl && for_gpu) APPEND(w, text, "%s", library_sort_radix_cl);
   if (module->opencl ? !for_gpu : !target->always_launch) APPEND(w, text, "%s", library_sort_row_h);
   APPEND(w, text, "%s",
          !module->opencl ? library_sort_host_h
@@ -55,7 +72,9 @@ static const char *provide(Writer *w, const IrStmt *sort) {
   specialise(w, &emitter->device, sort, kind, emitter->kernels.count);
   if (emitter->target->mapping == MAPPING_GPU) {
     add_kernel(w, kind, "tiles");
-    add_kernel(w, kind, "merge");
+    add_kernel(w, kind, "count");
+    add_kernel(w, kind, "offsets");
+    add_kernel(w, kind, "scatter");
   } else {
     add_kernel(w, kind, "cpu");
     emitter->device.uses_f64 |= sort->whole.from->type == DOALL_F64;

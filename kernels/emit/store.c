@@ -1,5 +1,6 @@
 #include "kernels/emit/store.h"
 
+#include "kernels/emit/gpu.h"
 #include "kernels/emit/stmt.h"
 #include "kernels/emit/vector.h"
 
@@ -67,6 +68,7 @@ static bool has_compound_form(const Writer *w, IrOp op, const IrExpr *place) {
 }
 
 void store_write(Writer *w, const IrStmt *stmt) {
+  if (gpu_write_store(w, stmt)) return;
   IrExpr *place = stmt->store.place, *value = stmt->store.value;
   IrOp op = stmt->store.op;
   bool shared = place->var->space == SPACE_ARRAY || place->var->space == SPACE_LOCAL;

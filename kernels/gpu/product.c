@@ -1,144 +1,159 @@
-// Products on a GPU. A work-group of 16 by 16 items computes a square tile of the result:
+// Picks a product's tiles from the run-time sizes:
 //
-//   for each slab of the depth:
-//     together, evaluate the operands for the slab into local memory; barrier
-//     each item adds the slab's terms to its own block of sums, in registers; barrier
-//   each item finishes its elements
-//
-// An item's block is made of 4 by 4 squares that lie half a tile apart, so that neighbouring items read
-// neighbouring vectors of local memory and write neighbouring elements of the result.
-#include "kernels/gpu/gpu.h"
+//   if large tiles fill the device { large tiles }
+//   else { small or tiny tiles, over as many pieces of the depth as fill it; add up the pieces }
+#include "kernels/gpu/product.h"
 
-enum { GROUP_SIDE = 16, GROUP_SIZE = GROUP_SIDE * GROUP_SIDE, LANES = 4, SQUARE_STRIDE = GROUP_SIDE * LANES };
-enum { MOST_SQUARES = 2, SLAB = 16, PADDING = 4 };
+enum { LANES_DOWN = 4, LANES_ACROSS = 8, SHALLOWEST_SLAB = 8, SHORTEST_PIECE = 128, MOST_ITEMS = 512 };
 
-// Squares along each side of an item's block: as many as fit in its registers.
-static int squares_for(const Product *product) {
-  return doall_type_size(product->type) == 4 && product->operands.count == 2 ? MOST_SQUARES : 1;
+typedef enum { TILES_LARGE, TILES_SMALL, TILES_TINY } Tiles;
+
+static bool suits_mma(const Mapper *m, const Product *product) {
+  const Operand *operands = product->operands.items;
+  IrExpr *term = product->term;
+  return (m->target->nvidia & NVIDIA_MMA) && !m->unit->strict_fp && product->type == DOALL_F64 &&
+         product->update->store.op == OP_ADD && product->operands.count == 2 && ir_is_op(term, OP_MUL) &&
+         operands[0].of_column != operands[1].of_column && term->operands[0] == operands[0].stand_in->ref &&
+         term->operands[1] == operands[1].stand_in->ref;
 }
 
+static int64_t slab_bytes(const Product *product, const ProductShape *shape) {
+  int64_t bytes = 0;
+  EACH (operand, product->operands)
+    bytes += (int64_t)2 * shape->slab * (shape->tile[operand->of_column] + SLAB_PADDING) *
+             doall_type_size(operand->expr->type);
+  return bytes;
+}
+
+static ProductShape shape_of(const Mapper *m, const Product *product, Tiles tiles) {
+  const Target *target = m->target;
+  int run = WIDE_BYTES / doall_type_size(product->type);
+  ProductShape shape = {.tile = {32, 32}, .block = {4, 4}, .slab = 16};
+  if (tiles == TILES_SMALL) shape = (ProductShape){.tile = {64, 64}, .block = {8, 4}, .slab = 16};
+  if (tiles == TILES_LARGE)
+    shape = (ProductShape){.tile = {target_setting(target, SETTING_PRODUCT_ROWS),
+                                    target_setting(target, SETTING_PRODUCT_COLUMNS)},
+                           .block = {target_setting(target, SETTING_PRODUCT_ITEM_ROWS),
+                                     target_setting(target, SETTING_PRODUCT_ITEM_COLUMNS)},
+                           .slab = target_setting(target, SETTING_PRODUCT_SLAB)};
+  shape.mma = tiles != TILES_TINY && suits_mma(m, product);
+  shape.lanes[0] = shape.mma ? LANES_ACROSS : LANES_DOWN;
+  shape.lanes[1] = WARP / shape.lanes[0];
+  shape.run[0] = shape.mma ? 1 : run;
+  shape.run[1] = run;
+  // The warp's block stays the same, with its items laid out the other way round.
+  if (shape.mma) {
+    shape.block[0] /= 2;
+    shape.block[1] *= 2;
+  }
+  for (int side = 0; side < 2; side++)
+    while (shape.block[side] * shape.lanes[side] > shape.tile[side]) shape.block[side] /= 2;
+  shape.size = shape.tile[0] * shape.tile[1] / (shape.block[0] * shape.block[1]);
+  while (shape.slab > SHALLOWEST_SLAB && slab_bytes(product, &shape) >= target->local_bytes) shape.slab /= 2;
+  return shape;
+}
+
+static bool fits(const Mapper *m, const Product *product, ProductShape shape) {
+  // What an item's sums may take of its registers.
+  const int most_sum_bytes = 512;
+  int copies = product->update->store.grouping == GROUPING_TREE ? 2 : 1;
+  return shape.size <= m->target->group_limit && shape.size <= MOST_ITEMS &&
+         slab_bytes(product, &shape) < m->target->local_bytes &&
+         copies * shape.block[0] * shape.block[1] * doall_type_size(product->type) <= most_sum_bytes;
+}
+
+// The code that finishes an element is written out for each of an item's sums, so it must be short.
 bool gpu_product_fits(const Mapper *m, const Product *product) {
-  int64_t slab_bytes =
-      (int64_t)SLAB * (squares_for(product) * SQUARE_STRIDE + PADDING) * doall_type_size(product->type);
-  // An item that failed a check would miss the barriers, and scratch memory is only for kernels without them.
-  const unsigned awkward = IR_KIND(STMT_CHECK) | IR_KIND(STMT_FOR);
-  return m->target->group_limit >= GROUP_SIZE &&
-         slab_bytes * product->operands.count < m->target->local_bytes &&
-         !ir_contains(product->before, awkward) && !ir_contains(product->after, awkward);
+  const unsigned loops = IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT);
+  return fits(m, product, shape_of(m, product, TILES_TINY)) && !ir_contains(product->before, loops) &&
+         !ir_contains(product->after, loops);
 }
 
-typedef struct {
-  const Product *product;
-  IrBuilder b;
-  IrRenaming batch;
-  int squares, side;
-  IrExpr *item, *tile_row, *tile_column, *item_row, *item_column;
-  IrVar *slabs[PRODUCT_OPERANDS];
-  IrExpr *sums[MOST_SQUARES * LANES][MOST_SQUARES];
-} Group;
-
-static IrExpr *number(Group *g, int64_t value) { return ir_int(g->b.unit, value); }
-
-static IrExpr *begin_loop(Group *g, const char *name, IrExpr *high, int64_t step) {
-  return loop_begin_stepped(&g->b, name, number(g, 0), high, step)->loop.var->ref;
+static IrExpr *count_tiles(const Product *product, ProductShape shape) {
+  IrExpr *tiles = product_batches(product);
+  for (int side = 0; side < 2; side++)
+    tiles = ir_mul(tiles, ceiling_div_by(loop_trips(product_side(product, side)), shape.tile[side]));
+  return tiles;
 }
 
-// Places beyond an edge repeat the last row, column or term. They are never used, and need no branch.
-static void load_slab(Group *g, int index, IrExpr *start) {
-  const Product *product = g->product;
-  const Operand *operand = &product->operands.items[index];
-  IrExpr *turn = begin_loop(g, "turn", number(g, (int64_t)SLAB * g->side), GROUP_SIZE);
-  IrExpr *flat = ir_add(turn, g->item);
-  bool runs_across = product_runs_across(product, operand);
-  IrExpr *run = number(g, runs_across ? g->side : SLAB);
-  IrExpr *across = ir_let(&g->b, "across", runs_across ? remainder_of(flat, run) : quotient(flat, run));
-  IrExpr *along = ir_let(&g->b, "along", runs_across ? quotient(flat, run) : remainder_of(flat, run));
-  IrExpr *first = operand->of_column ? g->tile_column : g->tile_row;
-  IrExpr *last = ir_plus(loop_trips(operand->of_column ? product->column : product->row), -1);
-  IrExpr *value = product_operand(product, operand, &g->batch, ir_min(ir_add(first, across), last),
-                                  ir_min(ir_add(start, along), ir_plus(loop_trips(product->depth), -1)));
-  ir_store(&g->b, IR_AT(g->slabs[index], along, across), value);
-  ir_end(&g->b);
+// Whether more than half of a tile lies within the result, in each direction.
+static IrExpr *suits(const Mapper *m, const Product *product, ProductShape shape) {
+  if (!fits(m, product, shape)) return ir_bool(m->unit, false);
+  return ir_and(is_above(loop_trips(product->row), shape.tile[0] / 2),
+                is_above(loop_trips(product->column), shape.tile[1] / 2));
 }
 
-static void accumulate_step(Group *g, IrExpr *along) {
-  Operands operands = g->product->operands;
-  IrExpr *vectors[PRODUCT_OPERANDS][MOST_SQUARES] = {{0}}, *chosen[PRODUCT_OPERANDS];
-  for (int o = 0; o < operands.count; o++) {
-    IrExpr *first = operands.items[o].of_column ? g->item_column : g->item_row;
-    for (int s = 0; s < g->squares; s++) {
-      IrExpr *element = IR_AT(g->slabs[o], along, ir_plus(first, (int64_t)s * SQUARE_STRIDE));
-      vectors[o][s] =
-          ir_let(&g->b, operands.items[o].of_column ? "columns" : "rows", vector_at(element, LANES));
-    }
-  }
-  for (int r = 0; r < g->squares * LANES; r++) {
-    for (int s = 0; s < g->squares; s++) {
-      for (int o = 0; o < operands.count; o++)
-        chosen[o] = operands.items[o].of_column
-                        ? vectors[o][s]
-                        : ir_splat(ir_binary(OP_LANE, vectors[o][r / LANES], number(g, r % LANES)), LANES);
-      ir_update(&g->b, g->product->update->store.op, g->sums[r][s], product_apply(g->product, chosen));
-    }
-  }
+static void launch_versions(const Mapper *m, IrBuilder *b, const Product *product, ProductShape shape,
+                            const ProductSplit *split) {
+  IrExpr *aligned = ir_and(slab_is_aligned(product), product_finish_is_aligned(product));
+  ir_begin_if(b, aligned);
+  shape.aligned = true;
+  product_launch(m, b, product, shape, split);
+  ir_begin_else(b);
+  shape.aligned = false;
+  product_launch(m, b, product, shape, split);
+  end_choice(b);
 }
 
-static void accumulate(Group *g) {
-  IrExpr *depth = loop_trips(g->product->depth), *start = begin_loop(g, "start", depth, SLAB);
-  for (int o = 0; o < g->product->operands.count; o++) load_slab(g, o, start);
-  ir_emit(&g->b, STMT_BARRIER);
-  accumulate_step(g, begin_loop(g, "along", at_most(ir_sub(depth, start), SLAB), 1));
-  ir_end(&g->b);
-  ir_emit(&g->b, STMT_BARRIER);
-  ir_end(&g->b);
+static void add_pieces(const Mapper *m, IrBuilder *b, const Product *product, const ProductSplit *split) {
+  IrBlock pass = {0};
+  IrBuilder inner = ir_builder(m->unit, &pass, product->row);
+  IrExpr *zero = ir_int(m->unit, 0), *at[4];
+  static const char *const names[] = {"piece", "batch", "row", "column"};
+  for (int d = 1; d < 4; d++)
+    at[d] = ir_begin_for(&inner, names[d], zero, split->parts->extent[d], LOOP_PARALLEL)->loop.var->ref;
+  IrOp op = product->update->store.op;
+  IrExpr *total = ir_cell(&inner, "total", ir_identity(m->unit, op, product->type));
+  at[0] = ir_begin_for(&inner, names[0], zero, split->pieces, LOOP_PARALLEL)->loop.var->ref;
+  ir_update(&inner, op, total, ir_load(split->parts, at))->store.grouping = product->update->store.grouping;
+  ir_end(&inner);
+  IrRenaming batch = {0};
+  nest_locate(&inner, &product->batch, at[1], &batch);
+  product_finish(&inner, product, &batch, at[2], at[3], total);
+  map_launch_pieces(m, b, pass.items[0]);
 }
 
-static IrExpr *place_in_tile(IrExpr *first, IrExpr *index) {
-  IrExpr *lanes = ir_int(index->unit, LANES);
-  return ir_add(first, ir_add(ir_times(quotient(index, lanes), SQUARE_STRIDE), remainder_of(index, lanes)));
+static ProductSplit plan_split(const Mapper *m, IrBuilder *b, const Product *product, IrExpr *tiles) {
+  // Several small work-groups share a compute unit.
+  int64_t enough = 2 * (int64_t)target_setting(m->target, SETTING_PRODUCT_TILES);
+  IrExpr *depth = loop_trips(product->depth);
+  tiles = ir_let(b, "tiles", at_least(tiles, 1));
+  IrExpr *wanted =
+      ir_select(is_below(tiles, enough), ceiling_div(ir_int(m->unit, 2 * enough), tiles), ir_int(m->unit, 1));
+  ProductSplit split = {.piece_length =
+                            ir_let(b, "piece_length", round_up(ceiling_div(depth, wanted), SHORTEST_PIECE))};
+  split.pieces = ir_let(b, "pieces", ceiling_div(depth, split.piece_length));
+  IrExpr *extents[] = {ir_select(is_above(split.pieces, 1), split.pieces, ir_int(m->unit, 0)),
+                       product_batches(product), loop_trips(product->row), loop_trips(product->column)};
+  split.parts = ir_allocate(b, ir_new_array(m->unit, "parts", product->type, 4, extents));
+  return split;
 }
 
-static void finish(Group *g) {
-  IrBuilder *b = &g->b;
-  int64_t side = (int64_t)g->squares * LANES;
-  IrVar *block = array_on_stack(b, "block", g->product->type, 2, (int64_t[]){side, side});
-  for (int r = 0; r < side; r++)
-    for (int s = 0; s < g->squares; s++)
-      ir_store(b, vector_at(IR_AT(block, number(g, r), number(g, (int64_t)s * LANES)), LANES), g->sums[r][s]);
-  IrExpr *r = begin_loop(g, "r", number(g, side), 1), *c = begin_loop(g, "c", number(g, side), 1);
-  IrExpr *row = ir_let(b, "row", place_in_tile(ir_add(g->tile_row, g->item_row), r));
-  IrExpr *column = ir_let(b, "column", place_in_tile(ir_add(g->tile_column, g->item_column), c));
-  ir_begin_if(
-      b, ir_and(ir_less(row, loop_trips(g->product->row)), ir_less(column, loop_trips(g->product->column))));
-  product_finish(b, g->product, &g->batch, row, column, IR_AT(block, r, c));
+static void launch_small(const Mapper *m, IrBuilder *b, const Product *product) {
+  ProductShape small = shape_of(m, product, TILES_SMALL), tiny = shape_of(m, product, TILES_TINY);
+  IrExpr *roomy = ir_let(b, "roomy", suits(m, product, small));
+  ProductSplit split =
+      plan_split(m, b, product, ir_select(roomy, count_tiles(product, small), count_tiles(product, tiny)));
+  ir_begin_if(b, roomy);
+  if (!ir_is_bool(roomy, false)) launch_versions(m, b, product, small, &split);
+  ir_begin_else(b);
+  product_launch(m, b, product, tiny, &split);
+  end_choice(b);
+  ir_begin_if(b, is_above(split.pieces, 1));
+  add_pieces(m, b, product, &split);
+  end_choice(b);
 }
 
 void gpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
-  Unit *unit = m->unit;
-  Kernel kernel = {.loop = product->row, .group_size = GROUP_SIZE};
-  Group g = {
-      .product = product, .b = ir_builder(unit, &kernel.body, product->row), .squares = squares_for(product)};
-  g.side = g.squares * SQUARE_STRIDE;
-  IrExpr *tiles_down = ir_let(b, "tiles_down", ceiling_div_by(loop_trips(product->row), g.side));
-  IrExpr *tiles_across = ir_let(b, "tiles_across", ceiling_div_by(loop_trips(product->column), g.side));
-  kernel.groups = ir_let(b, "groups", ir_mul(product_batches(product), ir_mul(tiles_down, tiles_across)));
-
-  for (int o = 0; o < product->operands.count; o++) {
-    g.slabs[o] = array_on_stack(&g.b, "slab", product->operands.items[o].expr->type, 2,
-                                (int64_t[]){SLAB, g.side + PADDING});
-    g.slabs[o]->space = SPACE_LOCAL;
-  }
-  g.item = ir_let(&g.b, "item", local_id(unit));
-  g.item_row = ir_let(&g.b, "item_row", ir_times(quotient(g.item, number(&g, GROUP_SIDE)), LANES));
-  g.item_column = ir_let(&g.b, "item_column", ir_times(remainder_of(g.item, number(&g, GROUP_SIDE)), LANES));
-  IrExpr *rest = quotient(group_id(unit), tiles_across);
-  g.tile_column = ir_let(&g.b, "tile_column", ir_times(remainder_of(group_id(unit), tiles_across), g.side));
-  g.tile_row = ir_let(&g.b, "tile_row", ir_times(remainder_of(rest, tiles_down), g.side));
-  nest_locate(&g.b, &product->batch, quotient(rest, tiles_down), &g.batch);
-  IrExpr *identity = ir_splat(ir_identity(unit, product->update->store.op, product->type), LANES);
-  for (int r = 0; r < g.squares * LANES; r++)
-    for (int s = 0; s < g.squares; s++) g.sums[r][s] = ir_cell(&g.b, "sum", identity);
-  accumulate(&g);
-  finish(&g);
-  kernel_finish(m, b, &kernel);
+  ProductShape large = shape_of(m, product, TILES_LARGE);
+  // More operands would not leave the registers for a large block.
+  IrExpr *fills = product->operands.count > 2 || m->rare ? ir_bool(m->unit, false) : suits(m, product, large);
+  fills = ir_and(fills,
+                 is_above(count_tiles(product, large), target_setting(m->target, SETTING_PRODUCT_TILES) - 1));
+  ir_begin_if(b, fills);
+  if (!ir_is_bool(fills, false))
+    launch_versions(m, b, product, large, &(ProductSplit){.pieces = ir_int(m->unit, 1)});
+  ir_begin_else(b);
+  launch_small(m, b, product);
+  end_choice(b);
 }

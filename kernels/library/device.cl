@@ -42,6 +42,9 @@
 // Only the failures of earlier kernels matter, so the word may come from a cache. Every item reads it.
 DOALL_FUNCTION bool doall_has_failed(global i64 *status) { return DOALL_PEEK(atomic, (global u32 *)status); }
 
+#define DOALL_INTEGER_failed(T)
+#define failed_bool() doall_has_failed(status)
+
 // Only the first failure is recorded.
 DOALL_FUNCTION void doall_record(global i64 *status, u32 site, i64 a, i64 b, i64 c, i64 d, i64 e, i64 f) {
   if (atomic_cmpxchg((volatile global u32 *)status, 0U, site + 1) != 0) return;

@@ -26,8 +26,10 @@ enum {
   SORT_CELL_BITS = 12,      // the resolution of the sampled distribution; no more than 20
 
   // The GPU mapping.
-  SORT_HELD = 4,   // the elements of a tile for each work-item; a power of two
-  SORT_MERGED = 8, // the elements that a work-item merges; a power of two
+  SORT_HELD = 4,     // the elements of a tile of short rows for each work-item; a power of two
+  SORT_DIGITS = 256, // of a radix pass
+  SORT_COPIES = 8,   // of their counts, so that the items of a warp seldom meet in one
+  SORT_LANES = 32,   // the most items that add up one digit's counts
 };
 
 typedef enum { SORT_ROWS, SORT_SAMPLE, SORT_COUNT, SORT_SCATTER, SORT_FINISH } doall_sort_phase;

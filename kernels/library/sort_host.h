@@ -1,5 +1,6 @@
 // The host's side of a sort. SORT_KERNEL is the number of this kind's first kernel. SORT_GROUP, the size of a
-// work-group, is defined for the GPU mapping, and SORT_ON_HOST when small sorts may do without kernels.
+// work-group, SORT_KEYS and SORT_BUSY_GROUPS are defined for the GPU mapping, and SORT_ON_HOST when small
+// sorts may do without kernels.
 #define SORT_READ(array) DOALL_ARRAY(array, DOALL_READ)
 #define SORT_WRITE(array) DOALL_ARRAY(array, DOALL_READ | DOALL_WRITE)
 #define SORT_NUMBER(number) DOALL_SCALAR(i64, number)
@@ -26,28 +27,43 @@ static void SORT(on_host)(doall_run *run, int site, doall_array *to, doall_array
 
 #ifdef SORT_GROUP
 // The passes go back and forth between two arrays, and start so that the last one writes the result.
+static void SORT(by_radix)(doall_run *run, int site, doall_array *to, doall_array *from, i64 rows,
+                           i64 length) {
+  const i64 tile = SORT_GROUP * SORT_KEYS, count = rows * length, passes = sizeof(SORT_BITS);
+  i64 piece_length =
+      tile * doall_sort_shares(doall_sort_shares(length, tile), doall_sort_shares(SORT_BUSY_GROUPS, rows));
+  i64 pieces = doall_sort_shares(length, piece_length);
+  i64 lanes = (i64)1 << (doall_sort_bits(doall_sort_min(pieces, doall_sort_min(SORT_LANES, SORT_GROUP))) - 1);
+  doall_array *counts = SORT_SCRATCH(u32, rows * (pieces + 1) * SORT_DIGITS), *unused = SORT_SCRATCH(i64, 0);
+  doall_array *elements[2] = {SORT_PLACES ? SORT_SCRATCH(SORT_BITS, count) : to,
+                              SORT_SCRATCH(SORT_BITS, count)};
+  doall_array *places[2] = {SORT_SCRATCH(u32, SORT_PLACES * count), SORT_SCRATCH(u32, SORT_PLACES * count)};
+  for (i64 pass = 0, side = (passes - 1) % 2; pass < passes; from = elements[side], side = !side, pass++) {
+    doall_launch(run, SORT_KERNEL + 1, rows * pieces, SORT_GROUP, 6,
+                 (doall_argument[]){SORT_WRITE(counts), SORT_READ(from), SORT_NUMBER(length),
+                                    SORT_NUMBER(pieces), SORT_NUMBER(piece_length), SORT_NUMBER(8 * pass)});
+    doall_launch(run, SORT_KERNEL + 2, rows * SORT_DIGITS * lanes / SORT_GROUP, SORT_GROUP, 3,
+                 (doall_argument[]){SORT_WRITE(counts), SORT_NUMBER(pieces), SORT_NUMBER(lanes)});
+    doall_launch(run, SORT_KERNEL + 3, rows * pieces, SORT_GROUP, 10,
+                 (doall_argument[]){SORT_WRITE(elements[side]), SORT_WRITE(places[side]),
+                                    SORT_WRITE(SORT_PLACES ? to : unused), SORT_READ(from),
+                                    SORT_READ(places[!side]), SORT_READ(counts), SORT_NUMBER(length),
+                                    SORT_NUMBER(pieces), SORT_NUMBER(piece_length), SORT_NUMBER(8 * pass)});
+  }
+  doall_array *scratch[] = {places[1], places[0], elements[1], unused, counts};
+  for (size_t i = 0; i < sizeof scratch / sizeof *scratch; i++) doall_release(run, scratch[i]);
+  if (SORT_PLACES) doall_release(run, elements[0]);
+}
+
 static void SORT(on_device)(doall_run *run, int site, doall_array *to, doall_array *from, i64 rows,
                             i64 length) {
-  const i64 tile = SORT_GROUP * SORT_HELD, tiles = doall_sort_shares(length, tile), count = rows * length;
-  i64 padded = tiles > 1 ? tiles * tile : (i64)1 << doall_sort_bits(length - 1);
-  int passes = doall_sort_bits(tiles - 1);
-  doall_array *elements[2] = {SORT_PLACES ? SORT_SCRATCH(SORT_BITS, count) : to,
-                              SORT_SCRATCH(SORT_BITS, passes ? count : 0)};
-  doall_array *places[2] = {SORT_PLACES ? to : SORT_SCRATCH(i64, 0),
-                            SORT_SCRATCH(i64, passes && SORT_PLACES ? count : 0)};
-  int side = passes % 2;
-  doall_launch(run, SORT_KERNEL, doall_sort_shares(rows * padded, tile), SORT_GROUP, 6,
-               (doall_argument[]){SORT_WRITE(elements[side]), SORT_WRITE(places[side]), SORT_READ(from),
-                                  SORT_NUMBER(rows), SORT_NUMBER(length), SORT_NUMBER(padded)});
-  for (i64 width = tile; width < length; width *= 2, side = !side)
-    doall_launch(run, SORT_KERNEL + 1,
-                 doall_sort_shares(rows * doall_sort_shares(length, SORT_MERGED), SORT_GROUP), SORT_GROUP, 7,
-                 (doall_argument[]){SORT_WRITE(elements[!side]), SORT_WRITE(places[!side]),
-                                    SORT_READ(elements[side]), SORT_READ(places[side]), SORT_NUMBER(rows),
-                                    SORT_NUMBER(length), SORT_NUMBER(width)});
-  doall_release(run, SORT_PLACES ? elements[0] : places[0]);
-  doall_release(run, elements[1]);
-  doall_release(run, places[1]);
+  const i64 tile = SORT_GROUP * SORT_HELD, padded = (i64)1 << doall_sort_bits(length - 1);
+  if (padded > tile)
+    SORT(by_radix)(run, site, to, from, rows, length);
+  else
+    doall_launch(run, SORT_KERNEL, doall_sort_shares(rows * padded, tile), SORT_GROUP, 5,
+                 (doall_argument[]){SORT_WRITE(to), SORT_READ(from), SORT_NUMBER(rows), SORT_NUMBER(length),
+                                    SORT_NUMBER(padded)});
 }
 #else
 static void SORT(on_device)(doall_run *run, int site, doall_array *to, doall_array *from, i64 rows,

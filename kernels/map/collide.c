@@ -3,8 +3,9 @@
 //   sums:    each element of a tiny array is a reduction over the whole loop
 //   copies:  each piece of the loop updates an array of its own, and the copies are merged afterwards
 //   owners:  each worker reads the whole loop, and makes only the updates that fall in its share of the array
-//   atomics: every update is atomic
+//   atomics: every update is atomic; a GPU makes those of a small array in local memory first
 #include "kernels/cpu/cpu.h"
+#include "kernels/gpu/gpu.h"
 #include "kernels/map/map.h"
 
 // Float updates of one element wait for each other, so a small array gets several copies in each piece.
@@ -36,8 +37,8 @@ static void merge_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVar *arr
   IrExpr *subscripts[IR_MAX_RANK];
   begin_elements(&inner, array, subscripts + 1);
   IrExpr *total = ir_cell(&inner, "total", ir_load(array, subscripts + 1));
-  subscripts[0] =
-      ir_begin_for(&inner, "copy", ir_int(m->unit, 0), copies->extent[0], LOOP_IN_ORDER)->loop.var->ref;
+  IrLoopMode mode = m->target->mapping == MAPPING_GPU ? LOOP_PARALLEL : LOOP_IN_ORDER;
+  subscripts[0] = ir_begin_for(&inner, "copy", ir_int(m->unit, 0), copies->extent[0], mode)->loop.var->ref;
   ir_update(&inner, op, total, ir_load(copies, subscripts));
   ir_end(&inner);
   ir_store(&inner, ir_load(array, subscripts + 1), total);
@@ -143,7 +144,13 @@ static void launch_with_atomics(const Mapper *m, IrBuilder *b, IrStmt *loop, IrV
       if (!region_defines(&region, *array)) ir_add_var(&arrays, *array);
   }
   ir_any_stmt(ir_only(&loop), mark_atomic, &arrays);
-  map_launch(m, b, loop);
+  bool copyable = m->target->mapping == MAPPING_GPU;
+  IrOp op;
+  EACH (array, arrays) copyable &= only_updates(loop, *array, &op);
+  if (copyable)
+    gpu_launch_atomic(m, b, loop, arrays);
+  else
+    map_launch(m, b, loop);
 }
 
 // Atomic float updates land in any order, which the language allows only where data chooses the element.

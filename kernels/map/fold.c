@@ -9,6 +9,7 @@
 //
 // A scan first runs only what its terms need. Then each piece learns the total of those before it, and runs
 // the whole body from there.
+#include "kernels/gpu/gpu.h"
 #include "kernels/map/map.h"
 
 enum { SHORTEST_PIECE = 16 };
@@ -79,6 +80,8 @@ typedef struct {
   IrBuilder b;
 } Splitting;
 
+static bool on_gpu(const Splitting *s) { return s->mapper->target->mapping == MAPPING_GPU; }
+
 // Starts one pass: the outer loops, inside a loop over the pieces if it has one.
 static void begin_pass(Splitting *s, bool over_pieces) {
   const Nest *outer = &s->fold->outer;
@@ -100,7 +103,7 @@ static void end_pass(Splitting *s, IrBuilder *b, bool over_pieces) {
   if (!over_pieces && !s->fold->outer.depth)
     ir_append_all(b, s->pass);
   else if (s->pass.count)
-    (over_pieces ? map_launch_pieces : map_launch)(s->mapper, b, s->pass.items[0]);
+    (over_pieces || on_gpu(s) ? map_launch_pieces : map_launch)(s->mapper, b, s->pass.items[0]);
 }
 
 static void run_piece(Splitting *s, IrStmt *loop) {
@@ -110,18 +113,31 @@ static void run_piece(Splitting *s, IrStmt *loop) {
   ir_append(&s->b, part);
 }
 
+// A GPU has so many pieces that their totals are combined in parallel too.
 static void add_pieces(Splitting *s, bool exchange) {
-  s->where[0] = ir_begin_for(&s->b, "piece", ir_int(s->b.unit, 0), s->count, LOOP_IN_ORDER)->loop.var->ref;
+  IrLoopMode mode = !on_gpu(s) ? LOOP_IN_ORDER : exchange ? LOOP_SCAN : LOOP_PARALLEL;
+  s->where[0] = ir_begin_for(&s->b, "piece", ir_int(s->b.unit, 0), s->count, mode)->loop.var->ref;
   partials_add(&s->b, &s->partials, &s->renaming, s->where, exchange);
   ir_end(&s->b);
 }
 
-static void finish_scan(Splitting *s, IrBuilder *b) {
+// Replaces each piece's total by that of the pieces before it. A GPU does even a single scan's on the device,
+// as one row with its own copies of the cells, so that the host need not wait between the passes.
+static void scan_pieces(Splitting *s, IrBuilder *b) {
+  bool as_row = on_gpu(s) && !s->fold->outer.depth;
   begin_pass(s, false);
+  if (as_row) {
+    ir_begin_for(&s->b, "once", ir_int(b->unit, 0), ir_int(b->unit, 1), LOOP_PARALLEL);
+    partials_copy(&s->b, &s->partials, &s->renaming);
+  }
   add_pieces(s, true);
   s->where[0] = s->count;
   partials_save(&s->b, &s->partials, &s->renaming, s->where);
-  end_pass(s, b, false);
+  end_pass(s, b, as_row);
+}
+
+static void finish_scan(Splitting *s, IrBuilder *b) {
+  scan_pieces(s, b);
 
   begin_pass(s, true);
   partials_start(&s->b, &s->partials, &s->renaming);
@@ -134,11 +150,12 @@ void fold_split(const Mapper *m, IrBuilder *b, const Fold *fold) {
   IrStmt *loop = fold->loop;
   bool scans = loop->loop.mode == LOOP_SCAN;
   Splitting s = {.mapper = m, .fold = fold};
-  IrExpr *pieces = map_pieces(m), *trips = loop_trips(loop);
-  if (m->target->mapping == MAPPING_GPU && fold->outer.depth)
-    pieces = ceiling_div(pieces, at_least(nest_trips(&fold->outer), 1));
-  s.length = ir_let(b, "piece_length",
-                    at_least(round_up(ceiling_div(trips, pieces), SHORTEST_PIECE), SHORTEST_PIECE));
+  IrExpr *trips = loop_trips(loop);
+  s.length =
+      on_gpu(&s)
+          ? gpu_piece_length(m, b, fold)
+          : ir_let(b, "piece_length",
+                   at_least(round_up(ceiling_div(trips, map_pieces(m)), SHORTEST_PIECE), SHORTEST_PIECE));
   s.count = ir_let(b, "pieces", ceiling_div(trips, s.length));
   IrExpr *extents[IR_MAX_RANK] = {ir_plus(s.count, scans)};
   for (int d = 0; d < fold->outer.depth; d++) extents[d + 1] = loop_trips(fold->outer.loops[d]);
@@ -151,7 +168,11 @@ void fold_split(const Mapper *m, IrBuilder *b, const Fold *fold) {
   end_pass(&s, b, true);
 
   if (scans) finish_scan(&s, b);
-  if (scans && !fold->outer.depth) return;
+  if (scans && !fold->outer.depth && !on_gpu(&s)) return;
+  if (!scans && !fold->outer.depth && on_gpu(&s)) {
+    gpu_gather(m, b, loop, &s.partials, s.count);
+    return;
+  }
   begin_pass(&s, false);
   s.where[0] = s.count;
   if (scans)

@@ -1,5 +1,5 @@
 // Turns a finished body into a launch. A kernel can neither allocate arrays nor store to the host's cells, so
-// both are given memory around the launch.
+// both are given memory around the launch. Resident cells get theirs around the whole time loop.
 #include "kernels/map/map.h"
 
 enum { CACHE_LINE_PAIR = 128 };
@@ -65,7 +65,8 @@ static void take_allocations(IrBlock *block, IrVars *arrays) {
 void kernel_finish(const Mapper *m, IrBuilder *b, Kernel *kernel) {
   Unit *unit = m->unit;
   IrExpr *zero = ir_int(unit, 0);
-  ir_begin_if(b, is_above(kernel->groups, 0));
+  // The runtime skips an empty launch anyway, and resident statements need to see where the launches are.
+  if (!m->resident) ir_begin_if(b, is_above(kernel->groups, 0));
   IrVars private = {0};
   take_allocations(&kernel->body, &private);
   EACH (array, private) {
@@ -78,7 +79,7 @@ void kernel_finish(const Mapper *m, IrBuilder *b, Kernel *kernel) {
   IrEffects effects = ir_effects(kernel->body);
   EACH (item, effects.written) {
     IrVar *cell = *item;
-    if (cell->rank) continue;
+    if (cell->rank || m->resident) continue;
     IrVar *box = ir_allocate(b, ir_new_array(unit, cell->name, cell->type, 1, (IrExpr *[]){ir_int(unit, 1)}));
     ir_store(b, IR_AT(box, zero), cell->ref);
     array_redirect(kernel->body, cell, box, zero);
@@ -91,5 +92,5 @@ void kernel_finish(const Mapper *m, IrBuilder *b, Kernel *kernel) {
   launch->launch.group_size = kernel->group_size;
   launch->launch.body = kernel->body;
   ir_append_all(b, after);
-  ir_end(b);
+  if (!m->resident) ir_end(b);
 }

@@ -30,7 +30,8 @@ static IrExpr *outruns(const Mapper *m, IrExpr *handicap) {
 }
 
 IrExpr *map_pieces(const Mapper *m) {
-  return m->target->mapping == MAPPING_CPU ? ir_times(workers(m->unit), 8) : ir_int(m->unit, GPU_BUSY_ITEMS);
+  return m->target->mapping == MAPPING_CPU ? ir_times(workers(m->unit), 8)
+                                           : ir_int(m->unit, gpu_busy_items(m));
 }
 
 void map_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
@@ -70,12 +71,16 @@ static IrExpr *is_deep(const Fold *fold) {
                 is_above(loop_trips(fold->loop), long_depth));
 }
 
+static IrExpr *wants_pieces(const Mapper *m, IrBuilder *b, IrStmt *loop, const Fold *fold) {
+  if (m->target->mapping == MAPPING_GPU) return ir_less(gpu_piece_length(m, b, fold), loop_trips(fold->loop));
+  IrExpr *enough = ir_times(cpu_enough_trips(m, &fold->outer), 8);
+  IrExpr *few = ir_or(ir_less(nest_trips(&fold->outer), ir_min(enough, loop_trips(fold->loop))),
+                      strip_prefers_rows(&m->target->device, fold));
+  return is_product(loop) ? ir_or(few, is_deep(fold)) : few;
+}
+
 static void launch_fold(const Mapper *m, IrBuilder *b, IrStmt *loop, const Fold *fold) {
-  IrExpr *enough =
-      m->target->mapping == MAPPING_CPU ? ir_times(cpu_enough_trips(m, &fold->outer), 8) : map_pieces(m);
-  IrExpr *few = ir_less(nest_trips(&fold->outer), ir_min(enough, loop_trips(fold->loop)));
-  if (m->target->mapping == MAPPING_CPU) few = ir_or(few, strip_prefers_rows(&m->target->device, fold));
-  ir_begin_if(b, is_product(loop) ? ir_or(few, is_deep(fold)) : few);
+  ir_begin_if(b, wants_pieces(m, b, loop, fold));
   fold_split(m, b, fold);
   ir_begin_else(b);
   map_launch(m, b, loop);
@@ -102,8 +107,8 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
     map_launch(m, b, loop);
   } else {
     // With only a few iterations, the parallelism is in the loops inside them.
-    IrExpr *enough = m->target->mapping == MAPPING_CPU ? cpu_enough_trips(m, &nest) : ir_int(m->unit, 4);
-    ir_begin_if(b, ir_less(nest_trips(&nest), enough));
+    ir_begin_if(b, m->target->mapping == MAPPING_CPU ? ir_less(nest_trips(&nest), cpu_enough_trips(m, &nest))
+                                                     : gpu_prefers_inside(m, &nest));
     Mapper rare = *m;
     rare.rare = rare.repeated = true;
     rare.queued = false;
@@ -123,13 +128,18 @@ static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *sou
   }
   Nest nest = nest_of(loop, NEST_DEPTH);
   Fold fold;
-  bool splits = fold_find(&nest, &fold) && fold_can_split(&fold);
+  bool splits = on_cpu && fold_find(&nest, &fold) && fold_can_split(&fold);
   ir_begin_if(b,
               ir_and(product_is_roomy(&product), splits ? ir_not(is_deep(&fold)) : ir_bool(m->unit, true)));
   (on_cpu ? cpu_launch_product : gpu_launch_product)(m, b, &product);
   ir_begin_else(b);
   launch_general(m, b, loop, source);
   ir_end(b);
+}
+
+// Outside the host's loops, small work on a large array is launched too, rather than fetch the array for it.
+static bool spares_transfers(const Mapper *m) {
+  return m->target->mapping == MAPPING_GPU && !m->repeated && !m->never_launch;
 }
 
 static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
@@ -142,6 +152,8 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   }
   order_loops(loop);
   IrExpr *worth = m->queued ? ir_bool(m->unit, true) : worth_kernel(m, work_of_loop(loop));
+  if (m->resident) worth = ir_bool(m->unit, true);
+  if (spares_transfers(m)) worth = ir_or(worth, gpu_holds_much(m->unit, loop));
   if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
   bool undecided = worth->kind != EXPR_CONSTANT;
   if (undecided) ir_begin_if(b, worth);
@@ -158,21 +170,32 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   if (undecided) ir_end(b);
 }
 
+// Maps a loop on the host that is known to launch something large.
+static void map_time_loop(Mapper m, IrBuilder *b, IrStmt *loop) {
+  IrBlock mapped = {0};
+  IrBuilder inner = ir_builder(m.unit, &mapped, loop);
+  m.resident = m.target->mapping == MAPPING_GPU && gpu_can_keep_resident(loop);
+  m.queued = !m.resident && queue_steps(loop);
+  map_inside(&m, m.resident ? &inner : b, loop);
+  if (m.resident) gpu_keep_resident(&m, b, mapped);
+}
+
 // A loop that might launch must ask for its arrays again in every iteration. Where the sizes show beforehand
 // that nothing in it will be large, it runs a version that need not.
 static void map_host_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Mapper inside = *m;
   inside.repeated = true;
   IrExpr *work = work_of_largest_inside(loop), *worth = work ? worth_kernel(m, work) : NULL;
+  if (worth && ir_is_bool(worth, true) && m->target->mapping == MAPPING_GPU) {
+    map_time_loop(inside, b, loop);
+    return;
+  }
   if (!worth || worth->kind == EXPR_CONSTANT) {
     map_inside(&inside, b, loop);
     return;
   }
   ir_begin_if(b, worth);
-  Mapper launching = inside;
-  IrStmt *large = ir_clone(m->unit, ir_only(&loop), NULL).items[0];
-  launching.queued = queue_steps(large);
-  map_inside(&launching, b, large);
+  map_time_loop(inside, b, ir_clone(m->unit, ir_only(&loop), NULL).items[0]);
   ir_begin_else(b);
   inside.never_launch = true;
   map_inside(&inside, b, loop);
@@ -219,7 +242,7 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
       continue;
     else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) && !m->repeated)
       map_host_loop(m, b, stmt);
-    else
+    else if (!spares_transfers(m) || !gpu_visit_elements(m, b, stmt, block))
       map_inside(m, b, stmt);
   }
 }

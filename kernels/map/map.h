@@ -18,6 +18,7 @@ typedef struct {
   bool rare;            // this version is seldom taken, so its small loops are not worth compiling well
   bool queued;          // even small loops are launched, since the host would have to wait to run them
   const IrStmt *chunks; // the loop over the chunks of the stencil that is being mapped, or NULL
+  bool resident; // on a GPU, a time loop whose loops are all launched, and whose cells stay on the device
 } Mapper;
 
 static inline IrExpr *workers(Unit *unit) { return ir_op(unit, OP_WORKERS, DOALL_I64, 1, NULL); }
@@ -71,6 +72,8 @@ typedef struct {
 Partials partials_allocate(IrBuilder *b, Sharing sharing, int rank, IrExpr *const *extents);
 // Gives the accumulators cells of their own in `renaming`, set to their identities.
 void partials_start(IrBuilder *b, const Partials *partials, IrRenaming *renaming);
+// Likewise, set to the values that they have.
+void partials_copy(IrBuilder *b, const Partials *partials, IrRenaming *renaming);
 void partials_save(IrBuilder *b, const Partials *partials, IrRenaming *renaming, IrExpr *const *where);
 void partials_restore(IrBuilder *b, const Partials *partials, IrRenaming *renaming, IrExpr *const *where);
 // Accumulates one saved piece. With `exchange`, the piece is replaced by the total of those before it.

@@ -18,6 +18,12 @@ static IrExpr *piece(const Partials *partials, IrExpr *cell, IrExpr *const *wher
   return ir_load(ir_map_get(&partials->arrays, cell->var), where);
 }
 
+void partials_copy(IrBuilder *b, const Partials *partials, IrRenaming *renaming) {
+  EACH (accumulator, partials->sharing.accumulators)
+    EACH (cell, accumulator->cells)
+      ir_rename_memory(renaming, (*cell)->var, ir_cell(b, (*cell)->var->name, *cell)->var);
+}
+
 void partials_start(IrBuilder *b, const Partials *partials, IrRenaming *renaming) {
   EACH (accumulator, partials->sharing.accumulators) {
     for (int i = 0; i < accumulator->cells.count; i++) {

@@ -1,0 +1,228 @@
+"""Programs that reach each kind of kernel in the GPU mapping. Their data are small whole numbers, so that every
+grouping of a sum gives the same result."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+# With small work-groups and few of them, small arrays have several tiles, tasks and pieces.
+SMALL = "group=32,busy_groups=4,product_tiles=1,sort_keys=3"
+
+
+@dataclass
+class Case:
+    source: str
+    results: list
+    make: object  # from a generator and the sizes to the arguments
+    shapes: list
+    options: list = field(default_factory=list)
+
+    def arguments(self, shape):
+        return self.make(np.random.default_rng(sum(shape)), *shape)
+
+
+def numbers(generator, shape, dtype=np.float32, high=8):
+    return generator.integers(-high, high + 1, shape).astype(dtype)
+
+
+def vectors(generator, n):
+    return {"x": numbers(generator, n), "k": numbers(generator, n, np.int8, 100)}
+
+
+def matrix(generator, *shape):
+    return {"a": numbers(generator, shape)}
+
+
+def sparse(generator, rows, longest):
+    start = np.cumsum([0, *generator.integers(0, longest + 1, rows)]).astype(np.int32)
+    column = generator.integers(0, rows, start[-1]).astype(np.int32)
+    return {
+        "start": start,
+        "column": column,
+        "value": numbers(generator, start[-1]),
+        "x": numbers(generator, rows),
+    }
+
+
+def factors(dtype):
+    def make(generator, m, k, n):
+        return {
+            "a": numbers(generator, (m, k), dtype),
+            "b": numbers(generator, (k, n), dtype),
+            "bias": numbers(generator, n, dtype),
+        }
+
+    return make
+
+
+VECTORS = """
+fn later(a1: i64, b1: i64, a2: i64, b2: i64) -> (a: i64, b: i64) { return a1 * a2, b1 * a2 + b2 }
+
+fn main(x: f32[n], k: i8[n]) -> (mapped: f64[n], shifted: f32[n], flags: bool[n], total: f32, place: i64,
+                                 running: f32[n], kept: f32[?], composed: i64) {
+  doall i in 0..n { mapped[i] = f64(x[i]) * 2 + f64(k[i]); flags[i] = k[i] > 0 }
+  do i in 1..n { shifted[i] = x[i] - x[i - 1] }
+  let scale, offset = reduce(later, 1, 0, i64(x) * 2 + 1, i64(k))
+  return mapped, shifted, flags, sum(x), argmax(k), cumsum(x), x[k > 20], scale + offset
+}
+"""
+
+ROWS = """
+fn main(a: f32[m, n]) -> (centred: f32[m, n], sums: f32[m], columns: f32[n], along: f32[m, n], down: f32[m, n],
+                          grand: f32) {
+  doall i in 0..m {
+    let lowered = a[i] - max(a[i])
+    let total = sum(lowered)
+    if a[i, 0] > -4 { do j in 0..n { centred[i, j] = lowered[n - 1 - j] + total } }
+    sums[i] = total
+    grand += total
+  }
+  columns = sum(a, axis=0)
+  along = cumsum(a, axis=1)
+  down = cumsum(a, axis=0)
+}
+"""
+
+SEGMENTS = """
+fn main(start: i32[bounds], column: i32[entries], value: f32[entries], x: f32[n]) -> (y: f32[bounds - 1],
+                                                                                     peaks: f32[bounds - 1]) {
+  doall i in 0..bounds - 1 {
+    var total: f32
+    do k in start[i]..start[i + 1] { total += value[k] * x[column[k]] }
+    y[i] = total
+  }
+  doall i in 0..bounds - 1 {
+    var running: f32
+    do k in start[i]..start[i + 1] { running += value[k]; if k == start[i + 1] - 2 { peaks[i] = running } }
+  }
+}
+"""
+
+TILES = """
+fn main(a: f32[l, m, n]) -> (turned: f32[n, m, l], blurred: f32[l, m, n], wrapped: f32[l, m, n], change: f32) {
+  turned = transpose(a)
+  doall p in 0..l, i in 1..m - 1, j in 2..n - 1 {
+    var total: f32
+    do y in -1..2, x in -2..2 { total += a[p, i + y, j + x] * f32(y * 4 + x) }
+    blurred[p, i, j] = total
+    change = max(change, abs(total))
+  }
+  doall p in 0..l, i in 0..m, j in 0..n { wrapped[p, i, j] = a[p, (i - 1) % m, j] - a[p, i, (j + 1) % n] }
+}
+"""
+
+PAIRS = """
+fn main(a: f32[n, 2]) -> (pull: f32[n], nearest: i64[n]) {
+  doall i in 0..n {
+    var total: f32
+    do j in 0..n { total += abs(a[j, 0] - a[i, 0]) * a[j, 1] }
+    pull[i] = total
+    nearest[i] = argmin(abs(a[j, 1] - a[i, 0] * 3) for j in 0..n)
+  }
+}
+"""
+
+HISTOGRAMS = """
+fn main(keys: i32[n], bins: i64) -> (counts: i64[bins], weights: f32[bins], last: i16[bins]) {
+  doall i in 0..n {
+    counts[keys[i]] += 1
+    weights[keys[i]] += f32(i % 5)
+    last[keys[i]] = max(last[keys[i]], i16(i))
+  }
+}
+"""
+
+PRODUCT = """
+type real = f32
+
+fn main(a: real[m, k], b: real[k, n], bias: real[n]) -> (c: real[m, n]) { c = max(a @ b + bias, -50) }
+"""
+
+TURNED_PRODUCTS = """
+fn main(a: f32[l, k, m], b: i16[l, n, k]) -> (c: f32[l, m, n]) {
+  c = [sum(a[q, p, i] * (f32(b[q, j, p]) + f32(p % 3)) for p in 0..k) for q in 0..l, i in 0..m, j in 0..n]
+}
+"""
+
+# Each step has two reductions whose results steer the loops after them, and some work at the edges.
+STEPS = """
+fn main(a: f32[n], steps: i64) -> (u: i64[n], highest: i64) {
+  u = i64(a)
+  do t in 0..steps {
+    let mean = sum(u) // n
+    u[0] = u[n - 1] + t
+    doall i in 0..n { u[i] = (u[i] * 5 - mean) % 101 }
+    let top = max(u)
+    if top > highest { highest = top }
+    u = cumsum(u) % (top + 2)
+  }
+}
+"""
+
+SORTS = """
+fn main(a: f32[m, n]) -> (values: f32[m, n], places: i64[m, n]) { return sort(a), argsort(i16(a * 37)) }
+"""
+
+CASES = {
+    "vectors": Case(
+        VECTORS,
+        ["mapped", "shifted", "flags", "total", "place", "running", "kept", "composed"],
+        vectors,
+        [(1,), (517,), (4500,)],
+    ),
+    "rows": Case(
+        ROWS,
+        ["centred", "sums", "columns", "along", "down", "grand"],
+        matrix,
+        [(1, 1), (70, 3), (9, 100), (2, 1101), (600, 5)],
+    ),
+    "segments": Case(SEGMENTS, ["y", "peaks"], sparse, [(40, 3), (13, 150)]),
+    "tiles": Case(
+        TILES, ["turned", "blurred", "wrapped", "change"], matrix, [(2, 3, 4), (2, 9, 37), (19, 3, 21)]
+    ),
+    "pairs": Case(PAIRS, ["pull", "nearest"], matrix, [(1, 2), (37, 2), (133, 2)]),
+    "histograms": Case(
+        HISTOGRAMS,
+        ["counts", "weights", "last"],
+        lambda generator, n, bins: {
+            "keys": generator.integers(0, bins, n).astype(np.int32),
+            "bins": str(bins),
+        },
+        [(700, 3), (300, 1000), (300, 5000)],
+    ),
+    "product": Case(
+        PRODUCT,
+        ["c"],
+        factors(np.float32),
+        [(5, 300, 7), (36, 20, 40), (33, 17, 35), (68, 20, 132), (129, 9, 65)],
+    ),
+    "wide product": Case(
+        PRODUCT, ["c"], factors(np.float64), [(34, 18, 38), (66, 18, 70), (65, 11, 67)], ["-D", "real=f64"]
+    ),
+    "turned products": Case(
+        TURNED_PRODUCTS,
+        ["c"],
+        lambda generator, m, k, n: {
+            "a": numbers(generator, (2, k, m)),
+            "b": numbers(generator, (2, n, k), np.int16),
+        },
+        [(6, 140, 5), (36, 20, 36)],
+    ),
+    "steps": Case(
+        STEPS, ["u", "highest"], lambda generator, n: {**matrix(generator, n), "steps": "3"}, [(1,), (700,)]
+    ),
+    "sorts": Case(SORTS, ["values", "places"], matrix, [(5, 19), (2, 1100)]),
+}
+
+
+def check(doall, name, shapes=None, *, tuning=SMALL, env=None, under=()):
+    """Run a case under the GPU mapping, and compare it with the interpreter."""
+    case = CASES[name]
+    for shape in shapes or case.shapes:
+        given = (case.source, case.arguments(shape), case.results)
+        expected = doall.run(*given, mode="interp", options=case.options)
+        got = doall.run(
+            *given, mode="gpu", options=case.options, env={"DOALL_TUNING": tuning, **(env or {})}, under=under
+        )
+        for result, actual, wanted in zip(case.results, got, expected, strict=True):
+            np.testing.assert_array_equal(actual, wanted, err_msg=f"{result} at {shape}")
