@@ -69,8 +69,8 @@ static bool check_names(const doall_program *program, WordList words, doall_erro
     if (!find_value(words.items, words.count, program->parameters[index].name))
       list_name(missing, program->parameters[index].name);
   return !*missing || doall_fail(error, DOALL_BAD_INPUT,
-                                 "`%s` has no argument for %s\nhelp: add NAME=VALUE for each; `doall run "
-                                 "--help` shows the kinds of value",
+                                 "`%s` has no argument for %s\nhelp: add NAME=VALUE for each; "
+                                 "--help shows the kinds of value",
                                  program->name, missing);
 }
 

@@ -238,6 +238,6 @@ AstFile *syntax_parse(Unit *unit, const Source *source) {
   Parser parser = {.unit = unit, .source = source, .file = NEW(&unit->arena, AstFile)};
   parser.file->source = source;
   syntax_scan(&parser);
-  doall_parser_parse(&parser);
+  syntax_parser_parse(&parser);
   return parser.file;
 }

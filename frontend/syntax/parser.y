@@ -2,7 +2,7 @@
 %require "3.6"
 %expect 0
 %define api.pure full
-%define api.prefix {doall_parser_}
+%define api.prefix {syntax_parser_}
 %define api.token.prefix {TOKEN_}
 %define api.value.type union
 %define api.location.type {Span}

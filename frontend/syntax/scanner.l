@@ -4,7 +4,7 @@
 #include "parser.h"
 }
 
-%option reentrant prefix="doall_scanner_" extra-type="Parser *" 8bit never-interactive batch
+%option reentrant prefix="syntax_scanner_" extra-type="Parser *" 8bit never-interactive batch
 %option noyywrap nounput noinput nodefault warn noyyalloc noyyrealloc noyyfree
 
 %{

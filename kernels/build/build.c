@@ -1,6 +1,7 @@
 // The way from options to files, and the kinds that hold one entry point's kernels or IR.
 #include "kernels/build/build.h"
 
+#include "frontend/frontend.h"
 #include "frontend/ir/print.h"
 #include "kernels/build/bundle.h"
 #include "kernels/driver/machine.h"
@@ -19,7 +20,7 @@ void build_add_file(Build *build, const char *path, Contents contents, bool exec
 }
 
 bool build_translate(Build *build, const char *entry, const Target *target, Translation *translation) {
-  doall_compile_options options = build->options->compile;
+  doall_compile_options options = build->source;
   if (entry) options.entry = entry;
   options.strict_fp |= target->in_order;
   doall_module_release(build->translated);
@@ -86,13 +87,25 @@ static bool emit(Build *build) {
   }
 }
 
+// The file is compiled many times but read once, since it may be a pipe, or be saved meanwhile.
+static bool read_source(Build *build) {
+  build->source = build->options->compile;
+  if (build->source.text || !build->source.path) return true;
+  Source source = {0};
+  LoadStatus status = frontend_read(&build->unit, &(LoadRequest){.path = build->source.path}, &source, NULL);
+  build->source.text = source.text;
+  return status == LOAD_OK ||
+         error_report(build->error, status == LOAD_REJECTED ? DOALL_REJECTED : DOALL_BAD_INPUT,
+                      build->unit.messages.text);
+}
+
 // The arenas jump back here when memory runs out.
 static bool run_build(Build *build) {
   jmp_buf exhausted;
   build->arena->exhausted = &exhausted;
   if (setjmp(exhausted)) return error_out_of_memory(build->error);
-  if (!request_read(build)) return false;
-  build->description = doall_describe(&build->options->compile, build->error);
+  if (!request_read(build) || !read_source(build)) return false;
+  build->description = doall_describe(&build->source, build->error);
   return build->description && emit(build);
 }
 

@@ -49,6 +49,7 @@ typedef struct {
   Unit unit;             // for its arena
   Arena *arena;
   const doall_build_options *options;
+  doall_compile_options source; // those of the options, with the text read
   Request request;
   doall_error *error;
   doall_description *description;

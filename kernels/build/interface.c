@@ -142,7 +142,7 @@ static void write_function(Author *author, const doall_signature *signature, int
       build, &author->functions,
       "\n%s {\n"
       "  doall_function *doall_callee = doall_library_function((doall_library *)module, %d, error);\n"
-      "  doall_value arguments[] = {%s{0}}, results[%d];\n"
+      "  doall_value arguments[] = {%s{.array = NULL}}, results[%d];\n"
       "  if (!doall_callee || !doall_function_call(doall_callee, arguments, results, error)) return false;\n"
       "%s  return true;\n}\n",
       head, number, text_of(wrapper.arguments), signature->result_count + 1, text_of(wrapper.afterwards));

@@ -144,13 +144,6 @@ static bool compile_entry(Build *build, Bundle *bundle, const doall_signature *s
   return true;
 }
 
-// Two files that do not see each other may use one name, and then only the first can be asked for.
-static bool is_hidden(const doall_description *description, const doall_signature *function) {
-  for (const doall_signature *other = description->functions; other < function; other++)
-    if (strcmp(other->name, function->name) == 0) return true;
-  return false;
-}
-
 bool variants_compile(Build *build, Bundle *bundle) {
   const doall_description *description = build->description;
   const char *chosen = build->options->compile.entry;
@@ -160,7 +153,7 @@ bool variants_compile(Build *build, Bundle *bundle) {
   for (int index = 0; index < description->function_count; index++) {
     const doall_signature *function = &description->functions[index];
     bool is_chosen = chosen && strcmp(function->name, chosen) == 0;
-    if ((!takes_all && !is_chosen) || is_hidden(description, function)) continue;
+    if (!takes_all && !is_chosen) continue;
     if (is_chosen) bundle->default_entry = bundle->entries.count;
     if (!compile_entry(build, bundle, function, plans)) return false;
   }
