@@ -20,6 +20,7 @@ SUITES = {
     "others": "nests:OTHERS",
     "startup": "startup:SUITE",
     "checks": "checks:SUITE",
+    "interfaces": "interfaces:SUITE",
     "gpu": "gpu:SUITE",
 }
 
