@@ -10,6 +10,7 @@ import inspect
 import os
 import pickle
 import pydoc
+import re
 import select
 import signal
 import subprocess
@@ -87,6 +88,7 @@ def test_results(m):
     assert m.parts([], calls=0)[0].shape == (0,)
     assert m.echo(lambda_=2**24 + 1, x=2**64 - 1) == (2**64 - 1, 2**24)
     assert m.echo(3.0, np.float64(0.1)) == (3, np.float32(0.1))
+    assert m.echo(np.int8(3), np.True_) == (3, 1)
     counter = np.array(7)
     m.parts([1], counter)
     assert counter == 8
@@ -356,6 +358,13 @@ def test_ctrl_c_stops_a_time_loop(device, size):
             assert child.communicate(timeout=120)[0] == "0.3\n"
         finally:
             child.kill()
+
+
+@pytest.mark.usefixtures("doall")
+def test_the_example_in_the_manual():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    done = execute(sys.executable, "-c", example, env=PACKAGE_PATH)
+    assert done.returncode == 0, done.stderr
 
 
 def test_wheel_runs_away_from_the_checkout(tmp_path):

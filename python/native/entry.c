@@ -36,13 +36,14 @@ static bool take_scalar(const Call *call, PyObject *object, doall_type type, doa
   if (PyLong_Check(object)) return take_integer(object, type, value);
   if (PyFloat_Check(object))
     return number_convert(DOALL_F64, (doall_scalar){.f64 = PyFloat_AS_DOUBLE(object)}, type, value);
+  doall_type given = 0;
+  while (given < DOALL_TYPE_COUNT && (PyObject *)Py_TYPE(object) != call->state->scalar_types[given]) given++;
   Py_buffer view;
-  if ((PyObject *)Py_TYPE(object) != call->state->scalar_types[type] ||
-      PyObject_GetBuffer(object, &view, PyBUF_SIMPLE) != 0)
-    return false;
-  memcpy(value, view.buf, (size_t)doall_type_size(type));
+  if (given == DOALL_TYPE_COUNT || PyObject_GetBuffer(object, &view, PyBUF_SIMPLE) != 0) return false;
+  doall_scalar source = {0};
+  memcpy(&source, view.buf, (size_t)doall_type_size(given));
   PyBuffer_Release(&view);
-  return true;
+  return number_convert(given, source, type, value);
 }
 
 static bool take_device_array(Call *call, PyObject *object, const doall_parameter *parameter, Hold *hold) {
