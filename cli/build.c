@@ -2,6 +2,7 @@
 #include "doall/build.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,7 +77,10 @@ bool command_build(const Options *options, doall_error *error) {
   bool prints = is_stream(settings.output);
   if (prints) settings.output = "program";
   doall_prepare_process(0, false);
+  Progress *progress = progress_create();
+  progress_set(progress, "building");
   doall_product *product = doall_build(&settings, error);
+  progress_release(progress);
   if (!product) return false;
   bool written = true;
   if (!prints)

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static void print_line(void *user, const char *line) { fprintf(user, "%s\n", line); }
+static void print_line(void *user, const char *line) { progress_print(user, stdout, line); }
 
 // The results are what the function returns, and then its inout parameters.
 static void list_results(Job *job) {
@@ -21,9 +21,11 @@ static void list_results(Job *job) {
 bool job_prepare(Job *job, const Options *options, bool prints, doall_error *error) {
   *job = (Job){0};
   doall_prepare_process(options->context.threads, true);
+  job->progress = progress_create();
+  progress_set(job->progress, "compiling");
   doall_context_options settings = options->context;
   settings.print = prints ? print_line : NULL;
-  settings.user = stdout;
+  settings.user = job->progress;
   job->context = doall_context_create(&settings, error);
   job->module = job->context ? doall_compile(job->context, &options->compile, error) : NULL;
   if (!job->module) return false;
@@ -37,12 +39,18 @@ bool job_prepare(Job *job, const Options *options, bool prints, doall_error *err
     return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
   job->program = program;
   list_results(job);
+  progress_set(job->progress, "reading the arguments");
   return output_assign(&job->results, options->outputs, error) &&
          arguments_read(job->context, program, options->arguments, job->arguments, error);
 }
 
 bool job_call(Job *job, doall_error *error) {
   return doall_function_call(doall_module_function(job->module), job->arguments, job->returned, error);
+}
+
+bool job_write_results(Job *job, doall_error *error) {
+  progress_set(job->progress, "writing the results");
+  return output_write(&job->results, error);
 }
 
 static void release_values(const doall_parameter *parameters, doall_value *values, int count) {
@@ -57,6 +65,7 @@ void job_drop_results(Job *job) {
 }
 
 void job_release(Job *job) {
+  progress_release(job->progress);
   if (job->program) {
     job_drop_results(job);
     release_values(job->program->parameters, job->arguments, job->program->parameter_count);

@@ -3,6 +3,7 @@
 #define DOALL_JOB_H
 
 #include "cli/options.h"
+#include "cli/progress.h"
 #include "cli/results.h"
 
 typedef struct {
@@ -11,12 +12,14 @@ typedef struct {
   const doall_program *program;
   doall_value *arguments, *returned;
   Results results;
+  Progress *progress;
 } Job;
 
 // Compiles, checks the output files, and reads the arguments. With `prints`, the program's lines go to
 // standard output. Release the job whether this succeeds or not.
 bool job_prepare(Job *job, const Options *options, bool prints, doall_error *error);
 bool job_call(Job *job, doall_error *error);
+bool job_write_results(Job *job, doall_error *error);
 // Releases the arrays that the last call returned.
 void job_drop_results(Job *job);
 void job_release(Job *job);

@@ -108,6 +108,7 @@ static AstFile *load_import(Loader *loader, const AstFile *importer, AstName pat
 static AstFile *load_source(Loader *loader, Source *source, int depth) {
   Arena *arena = &loader->unit->arena;
   PUSH(arena, loader->unit->paths, source->path);
+  PUSH(arena, loader->unit->sources, *source);
   AstFile *file = syntax_parse(loader->unit, source);
   PUSH(arena, loader->known, (Known){identify(source->path), file});
   EACH (definition, file->definitions) {
@@ -126,8 +127,13 @@ static AstFile *load_import(Loader *loader, const AstFile *importer, AstName pat
   Source *source = NEW(&unit->arena, Source);
   source->path = import_path(unit, importer->source->path, path.text);
   Identity identity = identify(source->path);
-  EACH (known, loader->known)
-    if (same_file(known->identity, identity)) return known->file;
+  EACH (known, loader->known) {
+    if (!same_file(known->identity, identity)) continue;
+    const Source *loaded = known->file->source;
+    if (strcmp(loaded->path, source->path) != 0)
+      PUSH(&unit->arena, unit->sources, (Source){source->path, loaded->text, loaded->length});
+    return known->file;
+  }
   if (depth > MAX_IMPORT_DEPTH) {
     report_error(unit, path.span, "imports are nested more than %d deep, which is a limit of the compiler",
                  MAX_IMPORT_DEPTH);

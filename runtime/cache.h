@@ -20,4 +20,8 @@ void cache_write(const char *path, const void *contents, size_t size);
 // The contents of an entry, to be freed; NULL if it is missing or damaged.
 void *cache_read(const char *path, size_t *size);
 
+// Removes the entries that were used longest ago, until the rest fit in $DOALL_CACHE_MEGABYTES. It does
+// nothing if it has been called in the last few minutes, by any process.
+void cache_trim(void);
+
 #endif

@@ -127,6 +127,24 @@ static cl_program obtain_program(const Queue *queue, const char *source, doall_e
   return built;
 }
 
+void kernels_prepare(Queue *queue, const char *source) {
+  // The first launch will meet the same failure, and report it.
+  doall_error ignored = {0};
+  queue_forget_prepared(queue);
+  if (queue_open(queue, &ignored)) queue->prepared = obtain_program(queue, source, &ignored);
+  if (queue->prepared) queue->prepared_source = strdup(source);
+  doall_error_clear(&ignored);
+}
+
+static cl_program take_program(Queue *queue, const char *source, doall_error *error) {
+  if (!queue->prepared_source || strcmp(queue->prepared_source, source) != 0)
+    return obtain_program(queue, source, error);
+  cl_program built = queue->prepared;
+  queue->prepared = NULL;
+  queue_forget_prepared(queue);
+  return built;
+}
+
 void *kernels_binary(Queue *queue, const char *source, size_t *size, doall_error *error) {
   cl_program built = queue_open(queue, error) ? compile_source(queue, source, error) : NULL;
   if (!built) return NULL;
@@ -159,7 +177,7 @@ cl_kernel *kernels_build(Queue *queue, const doall_program *program, Binaries bi
     doall_error_clear(&refusal);
     if (kernels) return kernels;
   }
-  return create_kernels(obtain_program(queue, program->kernel_source, error), program, error);
+  return create_kernels(take_program(queue, program->kernel_source, error), program, error);
 }
 
 void kernels_release(cl_kernel *kernels, int count) {

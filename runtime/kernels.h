@@ -14,6 +14,8 @@ typedef struct {
 // One kernel for each of the program's names, or NULL after an error. This opens the queue.
 cl_kernel *kernels_build(Queue *queue, const doall_program *program, Binaries binaries, doall_error *error);
 void kernels_release(cl_kernel *kernels, int count);
+// Builds a source now, if it can, for the next kernels_build to use.
+void kernels_prepare(Queue *queue, const char *source);
 
 // The driver's own binary of a source, to be freed; or NULL after an error.
 void *kernels_binary(Queue *queue, const char *source, size_t *size, doall_error *error);

@@ -4,6 +4,7 @@
 #define DOALL_QUEUE_H
 
 #include "runtime/device.h"
+#include "runtime/profile.h"
 #include "runtime/staging.h"
 
 typedef struct {
@@ -12,13 +13,19 @@ typedef struct {
   cl_command_queue commands;
   int64_t issued, finished; // the numbers of the last command queued, and of the last known to be over
   int64_t launches;
-  cl_event last_launch; // kept only where waiting polls it
+  cl_event last_launch; // kept only where waiting polls it, and for the profiler
   Staging staging;
+  Profiler profiler;
+  cl_program prepared; // built ahead of its first launch, or NULL
+  char *prepared_source;
 } Queue;
 
 // Opening costs milliseconds, so it waits until something needs the device.
 bool queue_open(Queue *queue, doall_error *error);
 void queue_close(Queue *queue);
+void queue_forget_prepared(Queue *queue);
+// Waits for the commands so far, and has the device time the later ones, or not.
+bool queue_set_profiling(Queue *queue, bool on, doall_error *error);
 
 bool queue_launch(Queue *queue, cl_kernel kernel, size_t groups, size_t group_size, doall_error *error);
 // `source` must stay as it is until the command is over.

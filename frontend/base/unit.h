@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
   Arena arena;
   LIST(const char *) paths; // of the source files that have been loaded
+  LIST(Source) sources;     // the same files with their texts, under every path that has led to one
   Text messages;
   LIST(Diagnostic) diagnostics;
   int error_count;
