@@ -9,17 +9,6 @@
 // A version of a loop is of no use unless it can run for this many iterations.
 enum { LONG_LOOP = 64 };
 
-static Region open_loop(Unit *unit, IrFunction *function, IrStmt *loop) {
-  Model *model = model_create(unit, function, (ModelOptions){.focus = loop});
-  affine_begin(model);
-  return region_create(model, model->focus);
-}
-
-static void close_loop(Region *region) {
-  region_release(region);
-  model_release(region->model);
-}
-
 static bool is_empty(isl_map *map) { return affine_is_empty(isl_map_wrap(map)); }
 
 bool depend_rounds_as_written(const IrStmt *stmt) {
@@ -36,30 +25,15 @@ static bool are_ordered(const Region *region, const Touch *a, const Touch *b) {
   return !region_commute(a, b) || (rounds && region->model->unit->strict_fp);
 }
 
-// Keeps the pairs of instances in which `first` comes before `second` in one iteration.
-static isl_map *keep_earlier(const Region *region, const Touch *first, const Touch *second, isl_map *pairs) {
-  const Point *shared = first->access->point->loop;
-  while (!point_contains(shared, second->access->point)) shared = shared->loop;
-  isl_map *earlier = isl_map_empty(isl_map_get_space(pairs));
-  pairs = isl_map_equate(pairs, isl_dim_in, 0, isl_dim_out, 0);
-  for (int d = 1; d <= shared->depth - region->point->depth; d++) {
-    earlier = isl_map_union(earlier, isl_map_order_lt(isl_map_copy(pairs), isl_dim_in, d, isl_dim_out, d));
-    pairs = isl_map_equate(pairs, isl_dim_in, d, isl_dim_out, d);
-  }
-  if (first < second) return isl_map_union(earlier, pairs);
-  isl_map_free(pairs);
-  return earlier;
-}
-
 static bool meets_within(Region *region, Touch *from, Touch *to) {
   affine_begin(region->model);
-  isl_map *pairs = keep_earlier(region, from, to, region_meetings(region, from, to));
+  isl_map *pairs = region_keep_earlier(region, from, to, region_meetings(region, from, to));
   if (isl_map_is_empty(pairs) == isl_bool_false) pairs = region_in_context(region, pairs);
   return !is_empty(pairs);
 }
 
 Dependences depend_within(Unit *unit, IrFunction *function, IrStmt *loop) {
-  Region region = open_loop(unit, function, loop);
+  Region region = region_open(unit, function, loop);
   Dependences all = {0};
   EACH (from, region.touches)
     EACH (to, region.touches) {
@@ -78,7 +52,7 @@ Dependences depend_within(Unit *unit, IrFunction *function, IrStmt *loop) {
                         .constant = true,
                         .commutes = region_commute(from, to)});
     }
-  close_loop(&region);
+  region_close(&region);
   return all;
 }
 
@@ -122,7 +96,7 @@ static bool is_covered(Region *region, Touch *read) {
     isl_map *written = region_relation(region, write);
     isl_map *pairs = isl_map_from_domain_and_range(isl_map_domain(isl_map_copy(written)),
                                                    isl_map_domain(isl_map_copy(exposed)));
-    pairs = isl_map_reverse(keep_earlier(region, write, read, pairs));
+    pairs = isl_map_reverse(region_keep_earlier(region, write, read, pairs));
     exposed = isl_map_subtract(exposed, isl_map_apply_range(pairs, written));
   }
   return is_empty(region_in_context(region, exposed));
@@ -147,14 +121,14 @@ static bool is_rewritten_last(Region *region, Touch *write) {
 }
 
 bool depend_is_scratch(Unit *unit, IrFunction *function, IrStmt *loop, const IrVar *array, bool last_value) {
-  Region region = open_loop(unit, function, loop);
+  Region region = region_open(unit, function, loop);
   bool scratch = true;
   EACH (touch, region.touches) {
     if (touch->access->var != array) continue;
     if (touch->access->reads) scratch = scratch && is_covered(&region, touch);
     if (touch->access->writes && last_value) scratch = scratch && is_rewritten_last(&region, touch);
   }
-  close_loop(&region);
+  region_close(&region);
   return scratch;
 }
 
@@ -169,14 +143,14 @@ static bool is_stale(Region *region, Touch *read) {
 }
 
 DependReads depend_stale_reads(Unit *unit, IrFunction *function, IrStmt *loop, const IrVar *array) {
-  Region region = open_loop(unit, function, loop);
+  Region region = region_open(unit, function, loop);
   DependReads reads = {0};
   EACH (touch, region.touches) {
     const Access *access = touch->access;
     if (access->var == array && access->place && !access->writes && is_stale(&region, touch))
       PUSH(&unit->arena, reads, (DependRead){access->point->stmt, access->place});
   }
-  close_loop(&region);
+  region_close(&region);
   return reads;
 }
 
@@ -226,9 +200,9 @@ static DependCuts cut_at_sinks(Region *region, isl_map *pairs, int most) {
 }
 
 DependCuts depend_cuts(Unit *unit, IrFunction *function, IrStmt *loop, int most) {
-  Region region = open_loop(unit, function, loop);
+  Region region = region_open(unit, function, loop);
   DependCuts cuts = cut_at_sinks(&region, ordered_iterations(&region), most);
-  close_loop(&region);
+  region_close(&region);
   return cuts;
 }
 
@@ -260,7 +234,7 @@ static isl_set *keep_busy(Region *region, Touch *touch, isl_set *parameters) {
 }
 
 IrExpr *depend_independent_if(Unit *unit, IrFunction *function, IrStmt *loop) {
-  Region region = open_loop(unit, function, loop);
+  Region region = region_open(unit, function, loop);
   Model *model = region.model;
   isl_set *danger = isl_set_remove_divs(isl_map_params(ordered_iterations(&region))),
           *busy = affine_universe(model);
@@ -273,7 +247,7 @@ IrExpr *depend_independent_if(Unit *unit, IrFunction *function, IrStmt *loop) {
   Term *test = useful ? express_outside(model, region.point, isl_set_copy(danger)) : NULL;
   isl_set_free(danger);
   IrExpr *result = test ? express_term(model, region.point, test) : NULL;
-  close_loop(&region);
+  region_close(&region);
   return result;
 }
 
@@ -286,11 +260,11 @@ static int skew_of_pair(Region *region, Touch *from, Touch *to, int skew, int mo
 }
 
 int depend_least_skew(Unit *unit, IrFunction *function, IrStmt *loop, int most) {
-  Region region = open_loop(unit, function, loop);
+  Region region = region_open(unit, function, loop);
   int skew = 0;
   EACH (from, region.touches)
     EACH (to, region.touches)
       if (skew <= most) skew = skew_of_pair(&region, from, to, skew, most);
-  close_loop(&region);
+  region_close(&region);
   return skew <= most ? skew : -1;
 }

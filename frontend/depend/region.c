@@ -206,3 +206,28 @@ bool region_distance(isl_map *pairs, int64_t *distance) {
   isl_set_free(gaps);
   return constant;
 }
+
+Region region_open(Unit *unit, IrFunction *function, IrStmt *loop) {
+  Model *model = model_create(unit, function, (ModelOptions){.focus = loop});
+  affine_begin(model);
+  return region_create(model, model->focus);
+}
+
+void region_close(Region *region) {
+  region_release(region);
+  model_release(region->model);
+}
+
+isl_map *region_keep_earlier(const Region *region, const Touch *first, const Touch *second, isl_map *pairs) {
+  const Point *shared = first->access->point->loop;
+  while (!point_contains(shared, second->access->point)) shared = shared->loop;
+  isl_map *earlier = isl_map_empty(isl_map_get_space(pairs));
+  pairs = isl_map_equate(pairs, isl_dim_in, 0, isl_dim_out, 0);
+  for (int d = 1; d <= shared->depth - region->point->depth; d++) {
+    earlier = isl_map_union(earlier, isl_map_order_lt(isl_map_copy(pairs), isl_dim_in, d, isl_dim_out, d));
+    pairs = isl_map_equate(pairs, isl_dim_in, d, isl_dim_out, d);
+  }
+  if (first < second) return isl_map_union(earlier, pairs);
+  isl_map_free(pairs);
+  return earlier;
+}

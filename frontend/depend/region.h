@@ -34,6 +34,9 @@ typedef struct {
 
 Region region_create(Model *model, Point *loop_or_par);
 void region_release(Region *region);
+// The region of one loop, with a model of its own.
+Region region_open(Unit *unit, IrFunction *function, IrStmt *loop);
+void region_close(Region *region);
 
 // From the instances of an access to the elements that it may touch. Its domain is where it may run.
 isl_map *region_relation(Region *region, Touch *touch);
@@ -41,6 +44,8 @@ isl_map *region_relation(Region *region, Touch *touch);
 isl_map *region_map(Region *region, const Point *point, const Fact *facts, Term *const *terms, int count);
 // The pairs of instances, in any order, in which two accesses may touch one element.
 isl_map *region_meetings(Region *region, Touch *a, Touch *b);
+// Keeps the pairs of instances in which `first` comes before `second` in one iteration.
+isl_map *region_keep_earlier(const Region *region, const Touch *first, const Touch *second, isl_map *pairs);
 // Narrows a relation by what is known before the region.
 isl_map *region_in_context(Region *region, isl_map *map);
 

@@ -31,18 +31,39 @@ static Tiling choose_tiling(const Core *core, const Product *product) {
   return t;
 }
 
+DepthRange task_terms(Task *task, const Patch *patch, bool all) {
+  if (!product_is_uneven(task->product) || !product_has_ragged_depth(task->product))
+    return (DepthRange){number(task, 0), task->length};
+  DepthRange whole = product_terms(task->product, &task->batch, patch, all);
+  IrExpr *from = ir_let(task->b, "from", ir_min(at_least(ir_sub(whole.from, task->start), 0), task->length));
+  return (DepthRange){
+      from, ir_let(task->b, "to", ir_max(from, ir_min(ir_sub(whole.to, task->start), task->length)))};
+}
+
+// Whether the tiles of a band will read its packed rows.
+static IrExpr *band_has_terms(Task *task, IrExpr *band, IrExpr *rows) {
+  if (!product_is_uneven(task->product)) return ir_bool(task->b->unit, true);
+  Patch patch = {band, ir_add(band, rows), task->patch.first_column, task->patch.last_column};
+  DepthRange terms = task_terms(task, &patch, false);
+  return ir_and(product_reaches(task->product, &task->batch, &patch), ir_less(terms.from, terms.to));
+}
+
 static void run_block(Task *task) {
   IrBuilder *b = task->b;
   const Tiling *t = &task->tiling;
   Operands operands = task->product->operands;
-  IrExpr *columns = ir_let(b, "columns", ir_sub(task->last_column, task->first_column));
+  IrExpr *columns = ir_let(b, "columns", ir_sub(task->patch.last_column, task->patch.first_column));
   for (int o = 0; o < operands.count; o++)
-    if (operands.items[o].of_column) pack_operand(task, o, task->first_column, columns, t->width);
+    if (operands.items[o].of_column) pack_operand(task, o, task->patch.first_column, columns, t->width);
   IrExpr *panels = ir_let(b, "panels", ceiling_div_by(columns, t->width));
-  IrExpr *band = loop_begin_stepped(b, "band", task->first_row, task->last_row, t->band)->loop.var->ref;
-  IrExpr *rows = ir_let(b, "rows", at_most(ir_sub(task->last_row, band), t->band));
+  IrExpr *band =
+      loop_begin_stepped(b, "band", task->patch.first_row, task->patch.last_row, t->band)->loop.var->ref;
+  IrExpr *rows = ir_let(b, "rows", at_most(ir_sub(task->patch.last_row, band), t->band));
+  IrExpr *needed = band_has_terms(task, band, rows);
+  if (!ir_is_bool(needed, true)) ir_begin_if(b, needed);
   for (int o = 0; o < operands.count; o++)
     if (!operands.items[o].of_column) pack_operand(task, o, band, rows, t->rows);
+  if (!ir_is_bool(needed, true)) ir_end(b);
   Tile tile = {.row_panel = begin_loop(task, "row_panel", ceiling_div_by(rows, t->rows), 1)};
   tile.row = ir_let(b, "row", ir_add(band, ir_times(tile.row_panel, t->rows)));
   tile.column_panel = begin_loop(task, "column_panel", panels, 1);
@@ -61,14 +82,18 @@ typedef struct {
 // Cuts the longer side again while some worker would be idle for much of the time.
 static void spread_over_workers(IrBuilder *b, const Product *product, IrExpr *batch, IrExpr *row_blocks,
                                 IrExpr *column_blocks) {
-  const int64_t shortest_side = 32, tasks_that_balance = 8;
+  bool uneven = product_is_uneven(product);
+  const int64_t shortest_side = uneven ? 128 : 32, tasks_that_balance = 8;
   IrStmt *scope = ir_begin_scope(b);
   ir_begin_repeat(b);
   IrExpr *tasks = ir_let(b, "tasks", ir_mul(batch, ir_mul(row_blocks, column_blocks)));
   IrExpr *rows = ir_let(b, "rows", quotient(loop_trips(product->row), row_blocks));
   IrExpr *columns = ir_let(b, "columns", quotient(loop_trips(product->column), column_blocks));
-  IrExpr *even = ir_or(ir_equals(remainder_of(tasks, workers(b->unit)), ir_int(b->unit, 0)),
-                       ir_at_most(ir_times(workers(b->unit), tasks_that_balance), tasks));
+  IrExpr *even = ir_at_most(ir_times(workers(b->unit), tasks_that_balance), tasks);
+  if (!product_is_ragged(product))
+    even = ir_or(even, ir_equals(remainder_of(tasks, workers(b->unit)), ir_int(b->unit, 0)));
+  else if (!uneven)
+    even = ir_at_most(workers(b->unit), tasks);
   ir_begin_if(b, ir_or(even, is_below(ir_max(rows, columns), shortest_side)));
   ir_leave(b, scope);
   ir_end(b);
@@ -129,23 +154,28 @@ static IrExpr *block_edge(IrBuilder *b, const char *name, IrExpr *length, IrExpr
 static void run_task(Task *task, const Plan *plan, IrExpr *index) {
   IrBuilder *b = task->b;
   const Product *product = task->product;
-  IrExpr *rows = loop_trips(product->row), *columns = loop_trips(product->column),
-         *depth = loop_trips(product->depth);
+  IrExpr *rows = loop_trips(product->row), *columns = loop_trips(product->column);
   IrExpr *column_block = ir_let(b, "column_block", remainder_of(index, plan->column_blocks));
   index = quotient(index, plan->column_blocks);
   IrExpr *row_block = ir_let(b, "row_block", remainder_of(index, plan->row_blocks));
   nest_locate(b, &product->batch, quotient(index, plan->row_blocks), &task->batch);
-  task->first_row = block_edge(b, "first_row", rows, row_block, plan->row_blocks, task->tiling.rows);
-  task->last_row =
+  task->patch.first_row = block_edge(b, "first_row", rows, row_block, plan->row_blocks, task->tiling.rows);
+  task->patch.last_row =
       block_edge(b, "last_row", rows, ir_plus(row_block, 1), plan->row_blocks, task->tiling.rows);
-  task->first_column =
+  task->patch.first_column =
       block_edge(b, "first_column", columns, column_block, plan->column_blocks, task->tiling.lanes);
-  task->last_column = block_edge(b, "last_column", columns, ir_plus(column_block, 1), plan->column_blocks,
-                                 task->tiling.lanes);
-  IrExpr *blocks = ir_let(b, "blocks", ceiling_div(depth, plan->depth)),
-         *block = begin_loop(task, "block", blocks, 1);
-  task->start = ir_let(b, "start", ir_mul(block, plan->depth));
-  task->length = ir_let(b, "length", ir_min(plan->depth, ir_sub(depth, task->start)));
+  task->patch.last_column = block_edge(b, "last_column", columns, ir_plus(column_block, 1),
+                                       plan->column_blocks, task->tiling.lanes);
+  DepthRange terms = product_terms(product, &task->batch, &task->patch, false);
+  IrExpr *from = ir_let(b, "from", terms.from), *to = ir_let(b, "to", ir_max(terms.to, from));
+  // Elements with no terms are finished all the same.
+  IrExpr *blocks =
+      ir_let(b, "blocks",
+             ir_select(product_reaches(product, &task->batch, &task->patch),
+                       at_least(ceiling_div(ir_sub(to, from), plan->depth), 1), number(task, 0)));
+  IrExpr *block = begin_loop(task, "block", blocks, 1);
+  task->start = ir_let(b, "start", ir_add(from, ir_mul(block, plan->depth)));
+  task->length = ir_let(b, "length", ir_min(plan->depth, ir_sub(to, task->start)));
   task->first_block = ir_let(b, "first_block", ir_equals(block, number(task, 0)));
   task->last_block = ir_let(b, "last_block", ir_equals(ir_plus(block, 1), blocks));
   run_block(task);

@@ -21,8 +21,8 @@ typedef struct {
   Tiling tiling;
   IrBuilder *b;
   IrRenaming batch;
-  IrExpr *first_row, *last_row, *first_column, *last_column; // offsets; the last are excluded
-  IrExpr *start, *length;                                    // of the current block of the depth
+  Patch patch;
+  IrExpr *start, *length; // of the current block of the depth
   IrExpr *first_block, *last_block;
   IrVar *packed[PRODUCT_OPERANDS], *sums;
 } Task;
@@ -37,7 +37,11 @@ static inline IrExpr *begin_loop(Task *task, const char *name, IrExpr *high, int
 typedef struct {
   IrExpr *row_panel, *column_panel, *slot;
   IrExpr *row, *column; // offsets in the whole result
+  DepthRange shared;    // of the current block, where every element has a term
 } Tile;
+
+// Where in the current block all the elements of a patch have terms or, without `all`, any.
+DepthRange task_terms(Task *task, const Patch *patch, bool all);
 
 // A packed operand is [panel, depth, across], except that rows which lie along the depth stay that way.
 bool packs_along(const Task *task, const Operand *operand);

@@ -122,7 +122,8 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
 static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
   Product product;
   bool on_cpu = m->target->mapping == MAPPING_CPU;
-  if (!product_find(loop, &product) || !(on_cpu || gpu_product_fits(m, &product))) {
+  if (!(on_cpu ? product_find_any : product_find)(loop, &product) ||
+      !(on_cpu || gpu_product_fits(m, &product))) {
     launch_general(m, b, loop, source);
     return;
   }

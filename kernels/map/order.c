@@ -119,9 +119,16 @@ static IrExpr *join_bounds(IrExpr *expr, void *region) {
   return ir_less(ir_cast(DOALL_U64, high[0]), ir_cast(DOALL_U64, at_least(high[1], 0)));
 }
 
+static bool merge_sides(IrStmt *stmt, void *context) {
+  (void)context;
+  product_merge_sides(stmt);
+  return false;
+}
+
 void order_loops(IrStmt *loop) {
   Region region = region_of(loop);
   ir_rewrite_block(loop->loop.body, join_bounds, &region);
+  ir_any_stmt(ir_only(&loop), merge_sides, NULL);
   ir_rewrite_block(loop->loop.body, undo_division, NULL);
   if (!is_product(loop)) ir_any_stmt(ir_only(&loop), order_nest, NULL);
 }

@@ -90,19 +90,26 @@ static bool store_flag(IrStmt *stmt, void *context) {
 }
 
 // The mappings round a loop's bounds up, which could overflow near the ends of i64. Counts cannot.
-static bool count_from_zero(IrStmt *loop, void *context) {
-  (void)context;
+static void count_from_zero(IrStmt *loop) {
   int64_t low;
-  if (loop->kind != STMT_FOR ||
-      (ir_as_int(loop->loop.low, &low) && low > -DOALL_EXTENT_LIMIT && low < DOALL_EXTENT_LIMIT))
-    return false;
+  if (ir_as_int(loop->loop.low, &low) && low > -DOALL_EXTENT_LIMIT && low < DOALL_EXTENT_LIMIT) return;
   IrVar *var = loop->loop.var;
   IrExpr *value = ir_add(loop->loop.low, var->ref);
   loop->loop.body = ir_clone_with(loop->loop.body, var, value);
   loop->loop.shown = ir_substitute(loop->loop.shown, var, value);
   loop->loop.high = loop_trips(loop);
   loop->loop.low = ir_int(value->unit, 0);
-  return false;
+}
+
+// A ragged product's loops range over subscripts, and counts would hide which operand follows which.
+static void count_all_from_zero(IrBlock block) {
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    Product product;
+    if (product_find_any(stmt, &product) && product_is_ragged(&product)) continue;
+    if (stmt->kind == STMT_FOR) count_from_zero(stmt);
+    for (int c = 0; ir_child(stmt, c); c++) count_all_from_zero(*ir_child(stmt, c));
+  }
 }
 
 IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
@@ -111,7 +118,7 @@ IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
     return refuse(loop, "a claim inside it is checked in order");
   loop = loop_clone(loop);
   ir_rewrite_block(loop->loop.body, decline_kernel, NULL);
-  ir_any_stmt(ir_only(&loop), count_from_zero, NULL);
+  count_all_from_zero(ir_only(&loop));
   expand_wholes(m->unit, &loop->loop.body);
   simplify(m->unit, &loop->loop.body);
   if (m->target->mapping == MAPPING_CPU) ir_any_stmt(loop->loop.body, store_flag, NULL);

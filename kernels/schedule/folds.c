@@ -19,6 +19,11 @@ static bool writes_by_both(IrStmt *stmt, void *context) {
          ir_mentions(stmt->store.place, pair->b);
 }
 
+static bool is_regular(const Region *region, IrExpr *bound) {
+  return region_invariant(region, bound) ||
+         (bound_is_plain(region, bound) && region_bound(region, bound, true));
+}
+
 // Whether three loops, each somewhere in the body of the last, make a product. Its result must be stored, or
 // be that of `@`, so that setting it apart needs no memory that the program did not ask for.
 static bool is_scattered_product(IrStmt *outer, IrStmt *middle, IrStmt *inner) {
@@ -28,8 +33,7 @@ static bool is_scattered_product(IrStmt *outer, IrStmt *middle, IrStmt *inner) {
   Region region = region_of(outer);
   IrStmt *loops[3] = {outer, middle, inner};
   for (int i = 1; i < 3; i++)
-    if (!region_invariant(&region, loops[i]->loop.low) || !region_invariant(&region, loops[i]->loop.high))
-      return false;
+    if (!is_regular(&region, loops[i]->loop.low) || !is_regular(&region, loops[i]->loop.high)) return false;
   IrStmt *update = inner->loop.body.items[inner->loop.body.count - 1];
   IrExpr *place = update->store.place;
   bool is_operator = update->store.grouping == GROUPING_FREE && update->store.op == OP_ADD &&
@@ -112,13 +116,27 @@ static int depth_wanted(IrBlock body, const IrStmt *loop) {
   return d;
 }
 
+static bool sums_a_product(const Nest *nest) {
+  IrExpr *term = product_term(nest->body);
+  for (int row = 0; term && row < nest->depth; row++)
+    for (int column = 0; column < row; column++) {
+      const IrVar *a = nest->loops[row]->loop.var, *b = nest->loops[column]->loop.var;
+      if (!sums_over(nest->body, a) && !sums_over(nest->body, b) && product_has_reuse(term, a, b))
+        return true;
+    }
+  return false;
+}
+
+// Turning a triangle round suits the tiles of a product, and little else.
 static void sink_summing_loops(IrStmt *loop) {
-  Nest nest = nest_of(loop, NEST_DEPTH);
+  Nest nest = nest_of(loop, NEST_DEPTH), whole = nest_ragged(loop);
+  bool ragged = whole.depth > nest.depth && sums_a_product(&whole);
+  if (ragged) nest = whole;
   int keys[NEST_DEPTH], summing = 0;
   for (int d = 0; d < nest.depth; d++) summing += sums_over(nest.body, nest.loops[d]->loop.var);
   if (!summing || !nest.body.count || nest.body.items[nest.body.count - 1]->kind != STMT_UPDATE) return;
   for (int d = 0; d < nest.depth; d++) keys[d] = depth_wanted(nest.body, nest.loops[d]);
-  nest_sort(&nest, keys);
+  (ragged ? ragged_sort : nest_sort)(&nest, keys);
 }
 
 static bool interchange(IrStmt *stmt, void *context) {
@@ -229,4 +247,5 @@ void raise_folds(Unit *unit, IrFunction *function) {
   simplify(unit, &function->body);
   ir_any_stmt(function->body, interchange, NULL);
   promote_block(unit, &function->body, NULL);
+  merge_depths(unit, function);
 }

@@ -49,9 +49,7 @@ static bool is_loop(IrStmt *stmt, void *context) {
 
 static bool holds_product(IrStmt *loop) { return ir_any_stmt(ir_only(&loop), visit_product, NULL); }
 
-static bool is_elementwise(IrStmt *loop) {
-  return !ir_any_stmt(nest_of(loop, NEST_DEPTH).body, is_loop, NULL);
-}
+static bool is_elementwise(IrStmt *loop) { return !ir_any_stmt(nest_ragged(loop).body, is_loop, NULL); }
 
 // The two loops as one, or NULL where that is illegal or would be slower.
 static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {

@@ -74,8 +74,37 @@ static IrExpr *sum_expr(Unit *unit, const Sum *sum) {
   return total;
 }
 
+// Whether a sum is of so few sizes, and their minima and maxima, that it is far from wrapping.
+static bool is_moderate(const Sum *sum) {
+  bool moderate = sum->constant + DOALL_EXTENT_LIMIT <= 2 * (uint64_t)DOALL_EXTENT_LIMIT;
+  for (int i = 0; moderate && i < sum->count; i++) {
+    IrExpr *atom = sum->atoms[i];
+    Sum parts[2];
+    bool is_extreme = (ir_is_op(atom, OP_MIN) || ir_is_op(atom, OP_MAX)) && expr_size(atom) <= MOST_TERMS &&
+                      sum_of(atom->operands[0], &parts[0]) && sum_of(atom->operands[1], &parts[1]) &&
+                      is_moderate(&parts[0]) && is_moderate(&parts[1]);
+    bool is_size = atom->kind == EXPR_VALUE && atom->var->is_size;
+    moderate = !sum->factors[i] || ((is_size || is_extreme) && sum->factors[i] + 2 <= 4);
+  }
+  return moderate;
+}
+
+// The lesser or greater of two sums may be plain to see.
+static IrExpr *tidy_extreme(IrExpr *expr) {
+  IrExpr *a = expr->operands[0], *b = expr->operands[1];
+  Sum first;
+  int64_t gap;
+  if (ir_equal(a, b)) return a;
+  if (!sum_of(a, &first) || !is_moderate(&first) || !ir_as_int(linear_tidy(ir_binary(OP_SUB, b, a)), &gap) ||
+      gap < -DOALL_EXTENT_LIMIT || gap > DOALL_EXTENT_LIMIT)
+    return expr;
+  return (gap > 0) == (expr->op == OP_MAX) ? b : a;
+}
+
 IrExpr *linear_tidy(IrExpr *expr) {
   Sum sum;
+  if (expr->type == DOALL_I64 && (ir_is_op(expr, OP_MIN) || ir_is_op(expr, OP_MAX)))
+    return tidy_extreme(expr);
   if (expr->kind != EXPR_OP || expr->op > OP_MUL || !sum_of(expr, &sum)) return expr;
   IrExpr *tidy = sum_expr(expr->unit, &sum);
   return expr_size(tidy) < expr_size(expr) ? tidy : expr;
@@ -144,7 +173,7 @@ bool region_invariant(const Region *region, IrExpr *expr) {
 static IrExpr *bound_of_choice(const Region *region, IrExpr *a, IrExpr *b, IrOp op, bool largest) {
   a = region_bound(region, a, largest);
   b = region_bound(region, b, largest);
-  if (a && b) return ir_binary(op, a, b);
+  if (a && b) return linear_tidy(ir_binary(op, a, b));
   // Either operand alone bounds a minimum from above.
   return (op == OP_MIN) == largest ? (a ? a : b) : NULL;
 }
@@ -175,20 +204,41 @@ static IrExpr *bound_of_atom(const Region *region, IrExpr *atom, bool largest) {
   if (region_invariant(region, atom) && !ir_loads(atom)) return atom;
   if (atom->kind == EXPR_OP) return bound_of_op(region, atom, largest);
   IrStmt *definition = atom->kind == EXPR_VALUE ? ir_map_get(&region->definitions, atom->var) : NULL;
-  if (definition && definition->kind == STMT_LET) return region_bound(region, definition->let.value, largest);
-  if (!definition || definition->kind != STMT_FOR) return NULL;
-  return region_bound(region, largest ? ir_plus(definition->loop.high, -1) : definition->loop.low, largest);
+  bool is_let = definition && definition->kind == STMT_LET;
+  return is_let ? region_bound(region, definition->let.value, largest) : NULL;
+}
+
+// Writes out the bounds of a sum's loop variables, the innermost first, since they may cancel outer ones.
+static void eliminate_loops(const Region *region, Sum *sum, bool largest) {
+  for (;;) {
+    int last = -1;
+    IrStmt *loop = NULL;
+    for (int i = 0; i < sum->count; i++) {
+      IrExpr *atom = sum->atoms[i];
+      IrStmt *definition = atom->kind == EXPR_VALUE ? ir_map_get(&region->definitions, atom->var) : NULL;
+      if (!sum->factors[i] || !definition || definition->kind != STMT_FOR) continue;
+      if (loop && loop->loop.var->id > atom->var->id) continue;
+      last = i;
+      loop = definition;
+    }
+    if (!loop) return;
+    uint64_t factor = sum->factors[last];
+    sum->factors[last] = 0;
+    add_terms(sum, largest == ((int64_t)factor > 0) ? ir_plus(loop->loop.high, -1) : loop->loop.low, factor);
+  }
 }
 
 IrExpr *region_bound(const Region *region, IrExpr *expr, bool largest) {
   Sum sum;
   if (!sum_of(expr, &sum)) return NULL;
-  sum.wraps = true;
+  eliminate_loops(region, &sum, largest);
+  if (sum.too_long) return NULL;
   for (int i = 0; i < sum.count; i++) {
     if (!sum.factors[i]) continue;
     sum.atoms[i] = bound_of_atom(region, sum.atoms[i], largest == ((int64_t)sum.factors[i] > 0));
     if (!sum.atoms[i]) return NULL;
   }
+  sum.wraps = !is_moderate(&sum);
   return linear_tidy(sum_expr(expr->unit, &sum));
 }
 

@@ -136,7 +136,7 @@ static bool only_lets_before(IrBlock body) {
   return true;
 }
 
-Nest nest_of(IrStmt *loop, int most_depth) {
+Nest nest_where(IrStmt *loop, int most_depth, BoundTest *accepts) {
   Nest nest = {0};
   Region region = region_of(loop);
   IrBuilder b = ir_builder(loop_unit(loop), &nest.body, loop);
@@ -145,7 +145,7 @@ Nest nest_of(IrStmt *loop, int most_depth) {
     IrBlock body = loop->loop.body;
     IrStmt *inner = body.count ? body.items[body.count - 1] : NULL;
     if (nest.depth == most_depth || !inner || !is_parallel(inner) || !only_lets_before(body) ||
-        !region_invariant(&region, inner->loop.low) || !region_invariant(&region, inner->loop.high)) {
+        !accepts(&nest, &region, inner->loop.low) || !accepts(&nest, &region, inner->loop.high)) {
       ir_append_all(&b, body);
       return nest;
     }
@@ -153,6 +153,13 @@ Nest nest_of(IrStmt *loop, int most_depth) {
     loop = inner;
   }
 }
+
+static bool is_fixed(const Nest *so_far, const Region *region, IrExpr *bound) {
+  (void)so_far;
+  return region_invariant(region, bound);
+}
+
+Nest nest_of(IrStmt *loop, int most_depth) { return nest_where(loop, most_depth, is_fixed); }
 
 Nest nest_apart(IrStmt *loop, int most_depth) {
   Nest nest = nest_of(loop, most_depth);
@@ -170,7 +177,8 @@ IrExpr *nest_trips(const Nest *nest) {
 void nest_begin(IrBuilder *b, const Nest *nest, IrRenaming *renaming) {
   for (int d = 0; d < nest->depth; d++) {
     const IrStmt *model = nest->loops[d];
-    IrStmt *loop = loop_begin_like(b, model, model->loop.low, model->loop.high);
+    IrStmt *loop = loop_begin_like(b, model, ir_renamed(renaming, model->loop.low),
+                                   ir_renamed(renaming, model->loop.high));
     ir_rename_value(renaming, model->loop.var, loop->loop.var->ref);
   }
 }
@@ -188,16 +196,32 @@ IrStmt *nest_build(const Nest *nest) {
   return result.items[0];
 }
 
-void nest_sort(const Nest *nest, const int *keys) {
+Nest nest_sorted(const Nest *nest, const int *keys) {
   Nest sorted = *nest;
-  bool moved = false;
   for (int d = 0; d < nest->depth; d++) {
     int place = 0;
     for (int e = 0; e < nest->depth; e++) place += keys[e] < keys[d] || (keys[e] == keys[d] && e < d);
     sorted.loops[place] = nest->loops[d];
-    moved |= place != d;
   }
+  return sorted;
+}
+
+void nest_sort(const Nest *nest, const int *keys) {
+  Nest sorted = nest_sorted(nest, keys);
+  bool moved = false;
+  for (int d = 0; d < nest->depth; d++) moved |= sorted.loops[d] != nest->loops[d];
   if (moved) *nest->loops[0] = *nest_build(&sorted);
+}
+
+IrStmt *nest_flatten(const Nest *nest) {
+  IrBlock result = {0};
+  IrBuilder b = ir_builder(loop_unit(nest->loops[0]), &result, nest->loops[0]);
+  IrRenaming renaming = {0};
+  IrStmt *flat = loop_begin_like(&b, nest->loops[0], ir_int(b.unit, 0), nest_trips(nest));
+  for (int d = 0; d < nest->depth; d++) flat->loop.colliding |= nest->loops[d]->loop.colliding;
+  nest_locate(&b, nest, flat->loop.var->ref, &renaming);
+  ir_append_all(&b, ir_clone(b.unit, nest->body, &renaming));
+  return flat;
 }
 
 void nest_locate(IrBuilder *b, const Nest *nest, IrExpr *flat, IrRenaming *renaming) {

@@ -59,6 +59,9 @@ typedef struct {
 } Nest;
 
 Nest nest_of(IrStmt *loop, int most_depth);
+// The same, with another test of each bound of the next loop.
+typedef bool BoundTest(const Nest *so_far, const Region *region, IrExpr *bound);
+Nest nest_where(IrStmt *loop, int most_depth, BoundTest *accepts);
 // As much of the nest as can be cut up freely: it stops above any inner loop whose updates collide.
 Nest nest_apart(IrStmt *loop, int most_depth);
 IrExpr *nest_trips(const Nest *nest);
@@ -69,6 +72,9 @@ void nest_end(IrBuilder *b, const Nest *nest);
 IrStmt *nest_build(const Nest *nest);
 // Nests the loops in the order of their keys, in place. Loops that are all parallel may go in any order.
 void nest_sort(const Nest *nest, const int *keys);
+Nest nest_sorted(const Nest *nest, const int *keys); // only lists them in that order
+// One loop over all the iterations of a nest.
+IrStmt *nest_flatten(const Nest *nest);
 // Names the loops' variables at the iteration that comes `flat` places from the start.
 void nest_locate(IrBuilder *b, const Nest *nest, IrExpr *flat, IrRenaming *renaming);
 

@@ -12,7 +12,14 @@ void prune(Unit *unit, IrBlock *block);
 // Keeps a table's first filling out of the part that a dynamic program writes before it reads.
 void trim_fills(Unit *unit, IrFunction *function);
 
-// Finds the `do` loops that can run in parallel, and rewrites them so that they do.
+// Turns a test of a loop's variable, around all of its body, into bounds.
+void narrow_loops(Unit *unit, IrFunction *function);
+
+// Marks the `do` loops that are parallel at no cost.
+void mark_parallel_loops(Unit *unit, IrFunction *function);
+// Cuts factorisations and their like into blocks, so that most of their work is in products.
+void block_recurrences(Unit *unit, IrFunction *function);
+// Rewrites the other `do` loops that can run in parallel so that they do.
 void parallelise_loops(Unit *unit, IrFunction *function);
 
 // Marks the parallel loops whose array updates may collide. Under --strict-fp, those that would regroup
@@ -25,6 +32,11 @@ void split_small_arrays(Unit *unit, IrFunction *function);
 
 // Brings accumulations to one form: parallel loops, around a cell, around the loops that sum into it.
 void raise_folds(Unit *unit, IrFunction *function);
+
+// Makes one loop of the summing loops of each product.
+void merge_depths(Unit *unit, IrFunction *function);
+// Takes the products out of parallel loops that use their results and keep none.
+void expose_products(Unit *unit, IrFunction *function);
 
 // Drops writes of arrays that are never read, and turns copies into renamings or swaps.
 void elide_storage(Unit *unit, IrFunction *function);

@@ -2,10 +2,13 @@
 // values that depend on a column, accumulated along a third index.
 //
 //   for batch..., row, column (parallel) { before; for depth { sum op= term }; after }
+//
+// A *ragged* product has bounds that depend on the other loops. Its loops are then described by the box
+// around them, and its operands are read for all of that box.
 #ifndef DOALL_PRODUCT_H
 #define DOALL_PRODUCT_H
 
-#include "kernels/schedule/nest.h"
+#include "kernels/schedule/ragged.h"
 
 enum { PRODUCT_OPERANDS = 4 }; // at most
 
@@ -25,12 +28,42 @@ typedef struct {
   doall_type type;
   IrExpr *term;
   Operands operands;
+  IrExprs limits;    // of the elements that a ragged product computes
+  IrExpr *from, *to; // the bounds of one element's depth loop
+  IrExpr *dense;     // whether a ragged product fills much of its box, and all the box's operands exist
 } Product;
 
-bool product_find(IrStmt *loop, Product *product);
+static inline bool product_has_ragged_depth(const Product *product) {
+  return product->from != product->depth->loop.low || product->to != product->depth->loop.high;
+}
+static inline bool product_is_ragged(const Product *product) {
+  return product->limits.count || product_has_ragged_depth(product);
+}
+// Whether the elements of one batch differ in their work.
+bool product_is_uneven(const Product *product);
+
+// Some of a product's elements. These are offsets, and the last are excluded.
+typedef struct {
+  IrExpr *first_row, *last_row, *first_column, *last_column;
+} Patch;
+// False only if the product computes no element of the patch.
+IrExpr *product_reaches(const Product *product, IrRenaming *batch, const Patch *patch);
+// The offsets along the depth between which all the elements of a patch have terms or, without `all`, any.
+typedef struct {
+  IrExpr *from, *to;
+} DepthRange;
+DepthRange product_terms(const Product *product, IrRenaming *batch, const Patch *patch, bool all);
+// Whether one element has a term at an offset along the depth.
+IrExpr *product_has_term(const Product *product, IrRenaming *batch, IrExpr *row, IrExpr *column,
+                         IrExpr *along);
+
+bool product_find_any(IrStmt *loop, Product *product);
+static inline bool product_find(IrStmt *loop, Product *product) {
+  return product_find_any(loop, product) && !product_is_ragged(product);
+}
 static inline bool is_product(IrStmt *loop) {
   Product product;
-  return product_find(loop, &product);
+  return product_find_any(loop, &product);
 }
 
 IrExpr *product_batches(const Product *product);
@@ -42,6 +75,9 @@ IrExpr *product_term(IrBlock body);
 // Whether a term reads some memory that is the same along a row, some that is the same along a column, and
 // none that differs in both.
 bool product_has_reuse(IrExpr *term, const IrVar *row, const IrVar *column);
+
+// Makes one loop of all those that only the row operands follow, and likewise for the columns, in place.
+void product_merge_sides(IrStmt *loop);
 
 // The term, with an expression for each operand.
 IrExpr *product_apply(const Product *product, IrExpr *const *operands);

@@ -19,7 +19,8 @@
   X(INTERCHANGE, "interchange")                                                                              \
   X(WAVEFRONT, "wavefront")                                                                                  \
   X(TIME_TILING, "time tiling")                                                                              \
-  X(VERSIONING, "versioning")
+  X(VERSIONING, "versioning")                                                                                \
+  X(BLOCKING, "blocking")
 
 typedef enum {
 #define X(id, name) METHOD_##id,

@@ -2,7 +2,7 @@
 #include "kernels/schedule/passes.h"
 
 // Older facts are dropped, so that time grows linearly with the length of a block.
-enum { MOST_FACTS = 128, LARGEST_INLINED_INDEX = 24 };
+enum { MOST_FACTS = 128, LARGEST_INLINED_INDEX = 24, LARGEST_SELECTED = 8 };
 
 // An expression is known to equal a constant or a value.
 typedef struct {
@@ -45,6 +45,17 @@ static void forget_writes(Simplifier *s, IrStmt *stmt) {
 
 static bool is_size(const IrExpr *expr) { return expr->kind == EXPR_VALUE && expr->var->is_size; }
 
+// Equal integers cannot be told apart, so the choice of the lesser is a minimum however it breaks ties.
+static IrExpr *as_extreme(IrExpr *expr) {
+  if (!ir_is_op(expr, OP_SELECT) || !doall_type_is_integer(expr->type)) return expr;
+  IrExpr *test = expr->operands[0], *const *choices = expr->operands + 1;
+  if (!ir_is_op(test, OP_LT) && !ir_is_op(test, OP_LE)) return expr;
+  for (int lesser = 0; lesser < 2; lesser++)
+    if (ir_equal(test->operands[0], choices[lesser]) && ir_equal(test->operands[1], choices[!lesser]))
+      return ir_binary(lesser ? OP_MAX : OP_MIN, choices[0], choices[1]);
+  return expr;
+}
+
 static IrExpr *simplify_node(IrExpr *expr, void *context) {
   Simplifier *s = context;
   if (expr->kind == EXPR_VALUE) {
@@ -53,7 +64,7 @@ static IrExpr *simplify_node(IrExpr *expr, void *context) {
   }
   if (ir_is_op(expr, OP_MAX) && is_size(expr->operands[0]) && ir_is_int(expr->operands[1], 0))
     return expr->operands[0];
-  expr = linear_tidy(expr);
+  expr = linear_tidy(as_extreme(expr));
   const Fact *fact = expr->kind == EXPR_CONSTANT ? NULL : recall(s, expr);
   return fact ? fact->value : expr;
 }
@@ -124,9 +135,20 @@ static void simplify_into(Simplifier *s, IrBuilder *b, IrBlock block) {
   ir_append_all(b, block);
 }
 
-static bool is_plain_store(IrBlock block) {
-  return block.count == 1 && block.items[0]->kind == STMT_STORE && !ir_loads(block.items[0]->store.value) &&
-         expr_size(block.items[0]->store.value) <= 8;
+static bool is_same(IrExpr *expr, void *other) { return ir_equal(expr, other); }
+
+// The operations that an expression adds to those of a condition; many if it loads what the condition does
+// not.
+static int size_beyond(IrExpr *expr, IrExpr *condition) {
+  if (ir_any_expr(condition, is_same, expr)) return 1;
+  int size = expr->kind == EXPR_LOAD ? LARGEST_SELECTED + 1 : 1;
+  for (int i = 0; i < expr->count; i++) size += size_beyond(expr->operands[i], condition);
+  return size;
+}
+
+static bool is_plain_store(IrBlock block, IrExpr *condition) {
+  return block.count == 1 && block.items[0]->kind == STMT_STORE &&
+         size_beyond(block.items[0]->store.value, condition) <= LARGEST_SELECTED;
 }
 
 static void simplify_if(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
@@ -136,7 +158,7 @@ static void simplify_if(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
     simplify_into(s, b, condition->constant.u8 ? *then : *otherwise);
     return;
   }
-  if (is_plain_store(*then) && is_plain_store(*otherwise) &&
+  if (is_plain_store(*then, condition) && is_plain_store(*otherwise, condition) &&
       ir_equal(then->items[0]->store.place, otherwise->items[0]->store.place)) {
     IrStmt *store = then->items[0];
     store->store.value = ir_select(condition, store->store.value, otherwise->items[0]->store.value);

@@ -53,30 +53,52 @@ static IrExpr *through_window(IrExpr *expr, void *context) {
   return chosen ? ir_load_at(window->copy, subscripts, expr->span) : expr;
 }
 
-static void make_private(Planner *p, IrBuilder *b, IrStmt *loop, IrVar *array) {
+// In a nest a private array goes as deep as it can, and frees the inner loops too. NULL is the loop itself.
+static IrStmt *deepest_home(Planner *p, IrStmt *loop, const IrVar *array) {
+  IrStmt *home = NULL;
+  for (IrBlock body = loop->loop.body; body.count == 1; body = home->loop.body) {
+    IrStmt *inner = body.items[0];
+    if (inner->kind != STMT_FOR || is_parallel(inner) || !is_read(body, array) ||
+        !depend_is_scratch(p->unit, p->function, inner, array, false))
+      break;
+    home = inner;
+  }
+  return home;
+}
+
+static void make_private(Planner *p, IrBuilder *b, IrStmt *loop, IrVar *array, const IrStmt *innermost) {
   IrBlock body = loop->loop.body;
   IrExprs places = {0};
   Touches touches = touches_of(body, array);
   EACH (touch, touches)
     if (touch->written) PUSH(&p->unit->arena, places, touch->place);
   Window window = window_around(p, b, loop, places);
+  plan_note(p, loop, METHOD_RENAMING, array);
+
+  IrStmt *home = loop;
+  while (innermost && home != innermost) {
+    home = body.items[0];
+    body = home->loop.body;
+    plan_note(p, home, METHOD_RENAMING, array);
+  }
   ir_rewrite_block(body, through_window, &window);
-  loop->loop.body = (IrBlock){0};
-  IrBuilder inside = ir_builder(p->unit, &loop->loop.body, loop);
+  home->loop.body = (IrBlock){0};
+  IrBuilder inside = ir_builder(p->unit, &home->loop.body, home);
   ir_allocate(&inside, window.copy);
   ir_append_all(&inside, body);
-  plan_note(p, loop, METHOD_RENAMING, array);
   plan_charge_private_array(p, loop, window.elements);
 }
 
 bool remedy_rename(Planner *p, IrStmt *loop, unsigned allowed) {
   IrVars blockers = p->left, scratch = {0};
+  IrMap homes = {0};
   bool needed_later = false;
   EACH (array, blockers) {
     if (!(*array)->rank || used_whole(loop->loop.body, *array)) continue;
     bool live = live_after(p->function, loop, *array);
     if (!depend_is_scratch(p->unit, p->function, loop, *array, live)) continue;
     ir_add_var(&scratch, *array);
+    ir_map_set(&homes, *array, deepest_home(p, loop, *array));
     needed_later |= live;
   }
   if (!scratch.count) return false;
@@ -87,7 +109,7 @@ bool remedy_rename(Planner *p, IrStmt *loop, unsigned allowed) {
     loop->loop.high = ir_plus(loop->loop.high, -1);
     last = ir_clone_with(loop->loop.body, loop->loop.var, loop->loop.high);
   }
-  EACH (array, scratch) make_private(p, &b, loop, *array);
+  EACH (array, scratch) make_private(p, &b, loop, *array, ir_map_get(&homes, *array));
   ir_append(&b, loop);
   ir_append_all(&b, last);
   return plan_solve(p, loop, allowed & WHOLLY);

@@ -92,9 +92,12 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   if (plan_is_charged(p, COST_GRID))
     guard = ir_select(is_wide(unit), guard, ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / least_grid)));
   if (!plan_has_parallelism(loop->loop.body)) return guard;
-  // When one iteration is worth kernels of its own, only a request for kernels everywhere is a reason to look
-  // further.
-  IrExpr *inner_suffice = ir_unary(OP_WORTH_KERNEL, ir_binary(OP_DIV, work, trips));
+  // Tiles repay the cost even on one core.
+  if (plan_holds_product(loop)) return ir_unary(OP_WORTH_KERNEL, scaled(work, launches));
+  // When the loops inside are worth kernels of their own, only a request for kernels everywhere is a reason
+  // to look further.
+  IrExpr *largest = work_of_largest_inside(loop);
+  IrExpr *inner_suffice = ir_unary(OP_WORTH_KERNEL, largest ? largest : ir_binary(OP_DIV, work, trips));
   return ir_and(guard, ir_or(ir_not(inner_suffice), ir_unary(OP_OUTRUNS, real(unit, INFINITY))));
 }
 

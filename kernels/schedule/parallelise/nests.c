@@ -73,9 +73,7 @@ static void append_fronts(IrBuilder *b, Plane *plane, IrExpr *first, IrExpr *end
   append_tile(b, plane, tiles->loop.var->ref, ir_sub(front, tiles->loop.var->ref));
 }
 
-// isl cannot tell tiles apart later, and would have every update made atomic. As stores, they keep their
-// order instead.
-static void updates_to_stores(IrStmt *loop) {
+void updates_to_stores(IrStmt *loop) {
   IrVars written = region_of(loop).written;
   EACH (array, written) {
     IrBlock writes = (*array)->rank && is_read(loop->loop.body, *array) ? writes_of(loop->loop.body, *array)

@@ -136,7 +136,8 @@ static bool is_time_loop(IrStmt *loop) {
 static unsigned first_remedies(const Planner *p, IrStmt *loop) {
   IrBlock body = loop->loop.body;
   if (is_too_long(loop)) return REMEDY_SCAN;
-  if (plan_has_parallelism(body)) return GENTLE | REMEDY_INTERCHANGE;
+  unsigned for_products = plan_holds_product(loop) ? REMEDY_COPY | REMEDY_EXTRACT : 0;
+  if (plan_has_parallelism(body)) return GENTLE | REMEDY_INTERCHANGE | for_products;
   if (!ir_contains(body, IR_KIND(STMT_FOR))) return THOROUGH;
   if (plan_is_layered(p, loop)) return GENTLE | REMEDY_WAVEFRONT;
   return GENTLE | (ir_any_stmt(body, holds_loops, NULL) || is_time_loop(loop)
@@ -178,10 +179,14 @@ static void plan_block(Planner *p, IrBlock block, const IrSourceLoop *done) {
   }
 }
 
-void parallelise_loops(Unit *unit, IrFunction *function) {
+void mark_parallel_loops(Unit *unit, IrFunction *function) {
   Planner p = {.unit = unit, .function = function};
   mark_block(&p, function->body, NULL, false);
-  simplify(unit, &function->body);
+  if (p.freed) depend_prove_checks(unit, function);
+}
+
+void parallelise_loops(Unit *unit, IrFunction *function) {
+  Planner p = {.unit = unit, .function = function};
   plan_block(&p, function->body, NULL);
   if (p.freed) depend_prove_checks(unit, function);
 }

@@ -18,12 +18,13 @@ typedef enum {
   REMEDY_RENAME = 1 << 3,
   REMEDY_SPLIT = 1 << 4,
   REMEDY_COPY = 1 << 5,
-  REMEDY_DISTRIBUTE = 1 << 6,
-  REMEDY_VERSION = 1 << 7,
-  REMEDY_WAVEFRONT = 1 << 8,
-  REMEDY_ISOLATE_WAVEFRONT = 1 << 9,
-  REMEDY_INTERCHANGE = 1 << 10,
-  REMEDY_PARTLY = 1 << 11,
+  REMEDY_EXTRACT = 1 << 6,
+  REMEDY_DISTRIBUTE = 1 << 7,
+  REMEDY_VERSION = 1 << 8,
+  REMEDY_WAVEFRONT = 1 << 9,
+  REMEDY_ISOLATE_WAVEFRONT = 1 << 10,
+  REMEDY_INTERCHANGE = 1 << 11,
+  REMEDY_PARTLY = 1 << 12,
   WHOLLY = REMEDY_WAVEFRONT - 1, // those that leave nothing in order
 } Remedies;
 
@@ -152,6 +153,14 @@ IrExpr *counter_trails_if(IrStmt *loop, const IrVar *array);
 // nests.c: whether a loop holds only a grid, which it repeats or moves from plane to plane.
 bool plan_is_layered(const Planner *p, IrStmt *loop);
 
+// extract.c: whether a loop, with two of those inside it, sums a product.
+bool plan_holds_product(IrStmt *loop);
+
+// isl cannot tell tiles apart later, and would have every update of an array in them made atomic. As stores,
+// they keep their order instead.
+void updates_to_stores(IrStmt *loop);
+
+Remedy remedy_extract;                                                           // extract.c
 Remedy remedy_elements;                                                          // elements.c
 Remedy remedy_rename, remedy_copy;                                               // arrays.c
 Remedy remedy_split, remedy_version;                                             // pieces.c

@@ -10,6 +10,7 @@ static const struct {
     {REMEDY_RENAME, remedy_rename},
     {REMEDY_SPLIT, remedy_split},
     {REMEDY_COPY, remedy_copy},
+    {REMEDY_EXTRACT, remedy_extract},
     {REMEDY_DISTRIBUTE, remedy_distribute},
     {REMEDY_VERSION, remedy_version},
     {REMEDY_WAVEFRONT, remedy_wavefront},
