@@ -13,6 +13,7 @@ typedef enum {
   OPTION_DEVICE,
   OPTION_MAPPING,
   OPTION_THREADS,
+  OPTION_GRAIN,
   OPTION_RUNS,
   OPTION_JSON,
   OPTION_DOT,
@@ -48,6 +49,8 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_MAPPING,
                         "the style of kernel; even tiny loops become kernels"},
     [OPTION_THREADS] = {NULL, "--threads", "N", TAKES_ARGUMENTS, "use at most N threads of a CPU"},
+    [OPTION_GRAIN] = {NULL, "--grain", "OPERATIONS", TAKES_SOURCE,
+                      "the least work for a task; by default 400000"},
     [OPTION_RUNS] = {NULL, "--runs", "N", TAKES_RUNS, "time N calls; by default half a second's worth"},
     [OPTION_JSON] = {NULL, "--json", NULL, TAKES_JSON, "print one line of JSON"},
     [OPTION_DOT] = {NULL, "--dot", NULL, TAKES_PICTURES, "print a graph, for Graphviz"},
@@ -115,6 +118,14 @@ static bool parse_count(const char *text, int *count) {
   return true;
 }
 
+// The library takes 0 for its default, and half an operation is as little as none.
+static bool parse_grain(const char *text, double *grain) {
+  Integer value = 0;
+  if (number_parse_integer(text, &value) != NUMBER_OK || value < 0) return false;
+  *grain = value ? (double)value : 0.5;
+  return true;
+}
+
 static bool parse_graph(const char *text, doall_graph *graph) {
   static const char *const names[] = {
       [DOALL_GRAPH_DATA] = "data", [DOALL_GRAPH_CONTROL] = "control", [DOALL_GRAPH_TASKS] = "tasks"};
@@ -142,6 +153,7 @@ static bool apply(Options *options, OptionName name, const char *value) {
     options->compile.mapping = strcmp(value, "gpu") == 0 ? DOALL_MAPPING_GPU : DOALL_MAPPING_CPU;
     return strcmp(value, "gpu") == 0 || strcmp(value, "cpu") == 0;
   case OPTION_THREADS: return parse_count(value, &options->context.threads);
+  case OPTION_GRAIN: return parse_grain(value, &options->compile.grain);
   case OPTION_RUNS: return parse_count(value, &options->runs);
   case OPTION_JSON: options->json = true; break;
   case OPTION_HELP: options->help = true; break;

@@ -41,7 +41,7 @@ static doall_array *describe(doall_context *context, const doall_site *site, doa
                              const int64_t *shape, doall_error *error) {
   doall_array *array = malloc(sizeof *array);
   if (!array) {
-    error_out_of_memory(error);
+    if (error) error_out_of_memory(error);
     return NULL;
   }
   array->context = context;
@@ -49,6 +49,7 @@ static doall_array *describe(doall_context *context, const doall_site *site, doa
   array->rank = rank;
   array->block = array->home = NULL;
   array->site = site;
+  array->owner = NULL;
   for (int dimension = 0; dimension < rank; dimension++) array->shape[dimension] = shape[dimension];
   return array;
 }
@@ -71,9 +72,27 @@ doall_array *array_create(doall_context *context, const doall_site *site, doall_
   return NULL;
 }
 
-void array_release(doall_array *array) {
-  pool_give(&array->context->pool, array->block);
+doall_array *array_take(doall_context *context, Pool *pool, const doall_site *site, doall_type type, int rank,
+                        const int64_t *shape) {
+  doall_array *array = describe(context, site, type, rank, shape, NULL);
+  if (array) array->block = pool_take(pool, (size_t)(doall_array_count(array) * doall_type_size(type)));
+  if (array && array->block) return array;
   free(array);
+  return NULL;
+}
+
+void array_give(doall_array *array, Pool *pool) {
+  pool_give(pool, array->block);
+  free(array);
+}
+
+void array_release(doall_array *array) { array_give(array, &array->context->pool); }
+
+void array_hand_over(doall_array **from, doall_array **to) {
+  for (doall_array *array = *from; array; array = *from) {
+    array_unlink(array);
+    array_link(array, to);
+  }
 }
 
 bool array_copy_block(doall_context *context, Block *target, Block *source, doall_error *error) {

@@ -13,11 +13,32 @@ struct doall_array {
   Block *home;               // the application's memory, for a wrapped array; `block` differs after a swap
   const doall_site *site;    // where a call made it
   doall_array *next, **link; // among the arrays that a call owns; `link` is what points here
+  doall_array **owner;       // the head of that list
 };
 
 doall_array *array_create(doall_context *context, const doall_site *site, doall_type type, int rank,
                           const int64_t *shape, doall_error *error);
 void array_release(doall_array *array);
+// The same with any pool, for a shape that is known to be valid. NULL when there is no memory.
+doall_array *array_take(doall_context *context, Pool *pool, const doall_site *site, doall_type type, int rank,
+                        const int64_t *shape);
+void array_give(doall_array *array, Pool *pool);
+
+// The lists of the arrays that a call or a task owns.
+static inline void array_link(doall_array *array, doall_array **list) {
+  array->next = *list;
+  array->link = array->owner = list;
+  if (array->next) array->next->link = &array->next;
+  *list = array;
+}
+
+static inline void array_unlink(doall_array *array) {
+  *array->link = array->next;
+  if (array->next) array->next->link = array->link;
+}
+
+void array_hand_over(doall_array **from, doall_array **to);
+
 // Copies the contents of one block to another of its size.
 bool array_copy_block(doall_context *context, Block *target, Block *source, doall_error *error);
 // As block_to_device, within the limits of the device.

@@ -1,12 +1,13 @@
 #include "runtime/call.h"
 
 #include "runtime/claims.h"
+#include "runtime/clock.h"
 #include "runtime/error.h"
 #include "runtime/kernels.h"
+#include "runtime/team.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 // Each queued command holds memory in the driver, so a long time loop may not run ahead without limit.
 enum { QUEUE_DEPTH = 4096, STATUS_BYTES = DOALL_STATUS_WORDS * sizeof(int64_t) };
@@ -60,17 +61,13 @@ static doall_array *create(doall_call *services, const doall_site *site, doall_t
                            const int64_t *shape) {
   Call *call = call_of(services);
   doall_array *array = array_create(call->context, site, type, rank, shape, call->error);
-  if (!array) return NULL;
-  array->next = call->owned;
-  array->link = &call->owned;
-  if (array->next) array->next->link = &array->next;
-  call->owned = array;
+  if (array) array_link(array, &call->owned);
   return array;
 }
 
 void call_disown(doall_array *array) {
-  *array->link = array->next;
-  if (array->next) array->next->link = array->link;
+  array_unlink(array);
+  array->owner = NULL;
   array->site = NULL;
 }
 
@@ -149,11 +146,9 @@ static bool pass_arguments(Call *call, cl_kernel kernel, const doall_argument *a
 // Lets a full queue drain, and chooses its next depth from the time that took.
 static bool pace(Call *call) {
   if (!call->context->stop) return call_settle(call);
-  struct timespec before, after;
-  clock_gettime(CLOCK_MONOTONIC, &before);
+  int64_t before = clock_nanoseconds();
   bool settled = call_settle(call);
-  clock_gettime(CLOCK_MONOTONIC, &after);
-  int64_t waited = (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec;
+  int64_t waited = clock_nanoseconds() - before;
   int64_t depth = 1 + call->depth * STOPPING_NANOSECONDS / (waited + STOPPING_NANOSECONDS / DEPTH_GROWTH);
   call->depth = depth < QUEUE_DEPTH ? depth : QUEUE_DEPTH;
   return settled;
@@ -269,7 +264,9 @@ void call_start(Call *call, doall_function *function, doall_error *error) {
                    .claim_step = claim_step,
                    .claim_access = claim_access,
                    .claim_forget = claim_forget,
-                   .claim_end = claim_end},
+                   .claim_end = claim_end,
+                   .share = team_first_share(context->threads),
+                   .fork = team_fork},
       .function = function,
       .context = context,
       .error = error,

@@ -3,7 +3,16 @@
 #include "runtime/error.h"
 #include "runtime/stack.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+int context_threads(int limit) {
+  cpu_set_t allowed;
+  int usable = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                   : (int)sysconf(_SC_NPROCESSORS_CONF);
+  return limit > 0 && limit < usable ? limit : usable;
+}
 
 doall_context *doall_context_create(const doall_context_options *options, doall_error *error) {
   const doall_context_options defaults = {0};
@@ -21,6 +30,7 @@ doall_context *doall_context_create(const doall_context_options *options, doall_
   *context =
       (doall_context){.references = 1, .device = device, .print = options->print, .user = options->user};
   context->stop = options->stop;
+  context->threads = context_threads(options->threads);
   pthread_mutex_init(&context->lock, NULL);
   context->queue.device = &context->device;
   pool_start(&context->pool, &context->queue);

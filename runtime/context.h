@@ -14,6 +14,7 @@ struct doall_context {
   Pool pool;
   Block *status; // the record that kernels report failures in; NULL until the first launch
   void *stack;   // for recursive programs; NULL until the first
+  int threads;   // the most that tasks may use
   void (*print)(void *user, const char *line);
   void *user;
   const volatile int *stop; // the application's flag, or NULL
@@ -21,6 +22,8 @@ struct doall_context {
 
 static inline void context_lock(doall_context *context) { pthread_mutex_lock(&context->lock); }
 static inline void context_unlock(doall_context *context) { pthread_mutex_unlock(&context->lock); }
+// How many of the CPUs that this process may use fit within a limit, which is 0 for none.
+int context_threads(int limit);
 // Gives up a reference and the lock.
 void context_leave(doall_context *context);
 

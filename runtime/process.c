@@ -1,8 +1,8 @@
-// The settings of PoCL, which only the process's environment can give.
+// The settings of PoCL and OpenMP, which only the process's environment can give.
 #include "doall/runtime.h"
 #include "runtime/cache.h"
+#include "runtime/context.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,13 +16,11 @@ void doall_prepare_process(int threads, bool pin) {
   char folder[PATH_MAX];
   if (!getenv("POCL_CACHE_DIR") && cache_folder(folder, "pocl")) setenv("POCL_CACHE_DIR", folder, false);
 
-  int machine = (int)sysconf(_SC_NPROCESSORS_CONF);
-  cpu_set_t allowed;
-  int usable = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : machine;
-  if (threads > 0)
-    limit_workers(threads < usable ? threads : usable, true);
-  else if (usable < machine)
-    limit_workers(usable, false);
+  // A thread that spins while it waits for a task would take a core from the kernels.
+  setenv("OMP_WAIT_POLICY", "passive", false);
+
+  int usable = context_threads(threads);
+  if (threads > 0 || usable < sysconf(_SC_NPROCESSORS_CONF)) limit_workers(usable, threads > 0);
   // PoCL puts worker i on CPU i, which is right only with one worker for every CPU of the machine.
   if (pin && !getenv("POCL_MAX_PTHREAD_COUNT")) setenv("POCL_AFFINITY", "1", false);
 }

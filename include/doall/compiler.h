@@ -23,6 +23,7 @@ typedef struct {
   int define_count;
   doall_mapping mapping;
   bool strict_fp;
+  double grain; // the least work, in simple operations, that is worth a task; 0 for the default
   // Receives the stages of compilation that $DOALL_DUMP names.
   void (*dump)(void *user, const char *text);
   void *user;

@@ -54,6 +54,29 @@ typedef enum {
   DOALL_ACCESS_MAX,
 } doall_access;
 
+// One task of a fork.
+typedef struct {
+  double work; // an estimate, in simple operations
+  bool open;   // data decides when it ends
+  bool prints;
+  int after_count;
+  const int *after; // the earlier tasks that it waits for
+} doall_task;
+
+// Tasks that may run side by side, or one after another in their order. The program brings the threads.
+typedef struct doall_fork {
+  int count;
+  const doall_task *tasks; // NULL when none waits for another
+  // Runs one task, with services of its own. It may use every array of the function that forked, and those
+  // that it leaves pass to that function.
+  bool (*run)(doall_call *, const struct doall_fork *, int task);
+  // Calls `lead` with the size of a new team of at most `threads`, and returns when every offer is over.
+  void (*gather)(int threads, void (*lead)(void *, int size), void *);
+  // Has an idle thread of the team call `serve`.
+  void (*offer)(void (*serve)(void *), void *);
+  int64_t overlap; // afterwards, the nanoseconds of work that lay beside the longest task
+} doall_fork;
+
 // One call of an entry point. The services are reached through it, so a program links to nothing.
 // A service that returns false or NULL has recorded the error: the program returns false at once, and the
 // runtime releases whatever the call still owns.
@@ -92,6 +115,11 @@ struct doall_call {
   // Forgets earlier accesses to memory that now belongs to a new variable.
   void (*claim_forget)(doall_call *, const void *address, size_t bytes);
   void (*claim_end)(doall_call *);
+
+  int64_t share; // about how many tasks are still wanted of this call or task
+  int abandoned; // as `stop`, but set in a task when another has failed
+  // Returns once every task has ended or, after a failure, given up.
+  bool (*fork)(doall_call *, doall_fork *);
 };
 
 // A parameter or a result. One of rank 0 is passed as a scalar.

@@ -216,6 +216,7 @@ static bool compile_into(doall_module *module, doall_context *context, const doa
   jmp_buf exhausted;
   module->unit.arena.exhausted = &exhausted;
   module->unit.strict_fp = options->strict_fp;
+  module->unit.grain = options->grain;
   if (setjmp(exhausted)) {
     module->unit.arena.exhausted = NULL;
     return error_out_of_memory(error);

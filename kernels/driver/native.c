@@ -29,6 +29,11 @@ void native_add_flags(Arena *arena, CommandLine *command, bool strict_fp) {
   PUSH(arena, *command, strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
 }
 
+// OpenMP's threads outlive a call, so the code that they sleep in must not be unloaded with the program.
+void native_add_task_flags(Arena *arena, CommandLine *command) {
+  tool_add_words(arena, command, "-fopenmp -Wl,-z,nodelete", " ");
+}
+
 bool native_finish(Arena *arena, ToolRun *run, const char *compiler, doall_error *error) {
   const char *log = tool_finish(arena, run);
   return !log ||
@@ -44,6 +49,7 @@ static const char *start_command(Unit *unit, CommandLine *command, doall_error *
   Arena *arena = &unit->arena;
   if (!native_compiler(arena, command, error)) return NULL;
   native_add_flags(arena, command, unit->strict_fp);
+  if (unit->forks) native_add_task_flags(arena, command);
   tool_add_words(arena, command, "-march=native -shared", " ");
   struct stat file = {0};
   stat(command->items[0], &file);

@@ -12,6 +12,8 @@ void *native_load(Unit *unit, const char *source, doall_error *error);
 bool native_compiler(Arena *arena, CommandLine *command, doall_error *error);
 // The flags that generated C needs on any processor.
 void native_add_flags(Arena *arena, CommandLine *command, bool strict_fp);
+// What host code with tasks needs besides, to compile and to link.
+void native_add_task_flags(Arena *arena, CommandLine *command);
 // Waits for the compiler, and explains its failure.
 bool native_finish(Arena *arena, ToolRun *run, const char *compiler, doall_error *error);
 

@@ -2,6 +2,7 @@
 
 #include "frontend/ir/evaluate.h"
 #include "frontend/ir/print.h"
+#include "kernels/emit/fork.h"
 #include "kernels/emit/vector.h"
 
 #include <inttypes.h>
@@ -219,6 +220,7 @@ static Code operation(Writer *w, IrExpr *expr) {
   case OP_OUTRUNS:
   case OP_IS_WIDE:
   case OP_WORTH_KERNEL: return (Code){"true", LEVEL_PRIMARY};
+  case OP_FORKS: return (Code){fork_question(w), LEVEL_PRIMARY};
   case OP_WORKERS: return (Code){"run->call->workers", LEVEL_PRIMARY};
   case OP_GROUP_ID: return (Code){"(i64)get_group_id(0)", LEVEL_UNARY};
   case OP_LOCAL_ID: return (Code){"(i64)get_local_id(0)", LEVEL_UNARY};

@@ -2,6 +2,7 @@
 
 #include "kernels/emit/arrays.h"
 #include "kernels/emit/expr.h"
+#include "kernels/emit/fork.h"
 #include "kernels/emit/stmt.h"
 
 const Callee *function_callee(const Emitter *emitter, const IrFunction *function) {
@@ -87,8 +88,9 @@ void function_call(Writer *w, IrStmt *stmt) {
   const Callee *callee = function_callee(w->emitter, stmt->call.function);
   IrBlock copies = {0};
   IrBuilder after = ir_builder(w->unit, &copies, stmt);
+  bool shallow = w->version == VERSION_SHALLOW;
   Text arguments = {0};
-  writer_item(w, &arguments, "run, DOALL_DEEPER(limit)");
+  writer_item(w, &arguments, "run, %s", shallow ? "limit" : "DOALL_DEEPER(limit)");
   for (int i = 0; i < stmt->call.arguments.count; i++) {
     const IrParameter *parameter = &callee->function->parameters.items[i];
     const IrOperand *argument = &stmt->call.arguments.items[i];
@@ -99,10 +101,12 @@ void function_call(Writer *w, IrStmt *stmt) {
     else
       pass_section(w, &arguments, callee, parameter, argument);
   }
-  writer_line(w, "if (DOALL_TOO_DEEP(limit)) DOALL_FAIL(%d);", writer_site(w, stmt));
+  if (!shallow) writer_line(w, "if (DOALL_TOO_DEEP(limit)) DOALL_FAIL(%d);", writer_site(w, stmt));
   const char *start = receive_results(w, &arguments, stmt->call.results);
-  writer_line(w, "%s%s(%s);", start, callee->name, arguments.text);
+  writer_line(w, "%s%s(%s);", start, callee->names[callee->names[w->version] ? w->version : VERSION_PLAIN],
+              arguments.text);
   EACH (result, stmt->call.results) {
+    fork_edge(w, *result);
     for (int d = 0; d < (*result)->rank; d++)
       define_extent(w, (*result)->extent[d]->var, writer_binding(w, *result)->handle, d);
     if ((*result)->rank) PUSH(&w->unit->arena, w->owned, *result);
@@ -156,8 +160,18 @@ void function_return(Writer *w, const IrStmt *stmt) {
   writer_line(w, "return%s;", returned);
 }
 
-static IrExpr *declare_number(Writer *w, Text *list, IrVar *var) {
-  writer_item(w, list, "i64 %s", writer_bind(w, var, false)->name);
+// A function's parameters, with their types and without.
+typedef struct {
+  Text declared, passed;
+} Parameters;
+
+static void add_parameter(Writer *w, Parameters *list, const char *type, const char *name) {
+  writer_item(w, &list->declared, "%s%s", type, name);
+  writer_item(w, &list->passed, "%s", name);
+}
+
+static IrExpr *declare_number(Writer *w, Parameters *list, IrVar *var) {
+  add_parameter(w, list, "i64 ", writer_bind(w, var, false)->name);
   return var->ref;
 }
 
@@ -165,16 +179,16 @@ static IrVar *new_number(Writer *w, const char *array, const char *part) {
   return ir_new_value(w->unit, FORMAT(w, "%s_%s", array, part), DOALL_I64, 1);
 }
 
-static void declare_parameter(Writer *w, Text *list, const IrParameter *parameter) {
+static void declare_parameter(Writer *w, Parameters *list, const IrParameter *parameter) {
   IrVar *var = parameter->var;
   Binding *binding = writer_bind(w, var, var->rank > 0 && w->callee->launches);
   binding->indirect = var->space == SPACE_CELL;
   if (binding->handle) {
-    writer_item(w, list, "doall_array *%s", binding->handle);
+    add_parameter(w, list, "doall_array *", binding->handle);
     binding->offset = declare_number(w, list, new_number(w, binding->name, "offset"));
   } else {
     const char *type = var->rank ? writer_element_type(w, var->type) : writer_type(w, var->type, 1);
-    writer_item(w, list, "%s %s%s", type, var->space == SPACE_VALUE ? "" : "*", binding->name);
+    add_parameter(w, list, FORMAT(w, "%s %s", type, var->space == SPACE_VALUE ? "" : "*"), binding->name);
   }
   for (int d = 0; d < var->rank; d++) {
     if (parameter->actual[d]) declare_number(w, list, parameter->actual[d]);
@@ -184,22 +198,45 @@ static void declare_parameter(Writer *w, Text *list, const IrParameter *paramete
   }
 }
 
-static void write_callee(Emitter *emitter, const Callee *callee) {
-  const IrFunction *function = callee->function;
-  Writer writer = writer_start(emitter, &emitter->host, NULL), *w = &writer;
-  w->callee = callee;
-  w->overlapping = function->overlapping;
-  Text list = {0};
-  writer_item(w, &list, "doall_run *run, uintptr_t limit");
+static Parameters declare_parameters(Writer *w, const IrFunction *function) {
+  Parameters list = {0};
+  add_parameter(w, &list, "doall_run *", "run");
+  add_parameter(w, &list, "uintptr_t ", "limit");
   EACH (parameter, function->parameters) declare_parameter(w, &list, parameter);
   for (int i = returns_scalar(function); i < function->results.count; i++) {
     const doall_parameter *result = &function->results.items[i];
-    writer_item(w, &list, "%s*doall_result_%d",
-                result->rank ? "doall_array *" : FORMAT(w, "%s ", writer_type(w, result->type, 1)), i);
+    add_parameter(w, &list,
+                  result->rank ? "doall_array **" : FORMAT(w, "%s *", writer_type(w, result->type, 1)),
+                  FORMAT(w, "doall_result_%d", i));
   }
+  return list;
+}
+
+// Hands the call to a cheaper version where one will do, and otherwise lets a task give up.
+static void write_prologue(Writer *w, const char *arguments) {
+  const Callee *callee = w->callee;
+  if (w->version == VERSION_FORKING)
+    writer_line(w, "if (run->call->share < 2) return %s(%s);", callee->names[VERSION_PLAIN], arguments);
+  if (w->version == VERSION_PLAIN && callee->function->shallow)
+    writer_line(w, "if (%s) return %s(%s);", expr_text(w, callee->function->shallow),
+                callee->names[VERSION_SHALLOW], arguments);
+  if (w->version != VERSION_SHALLOW && w->unit->forks) writer_line(w, "DOALL_POLL();");
+  EACH (parameter, callee->function->parameters)
+    if (parameter->var->space == SPACE_VALUE) fork_edge(w, parameter->var);
+}
+
+static void write_callee(Emitter *emitter, const Callee *callee, Version version) {
+  const IrFunction *function = callee->function;
+  Writer writer = writer_start(emitter, &emitter->host, NULL), *w = &writer;
+  w->callee = callee;
+  w->version = version;
+  w->overlapping = function->overlapping;
+  Parameters list = declare_parameters(w, function);
+  write_prologue(w, list.passed.text);
   stmt_block(w, function->body);
   const char *type = returns_scalar(function) ? writer_type(w, function->results.items[0].type, 1) : "void";
-  const char *head = FORMAT(w, "static %s%s %s(%s)", function_attributes(w), type, callee->name, list.text);
+  const char *head = FORMAT(w, "static %s%s %s(%s)", function_attributes(w), type, callee->names[version],
+                            list.declared.text);
   APPEND(w, &w->module->declarations, "%s;\n", head);
   APPEND(w, &w->module->functions, "\n%s {\n%s}\n", head, text_of(w->text));
 }
@@ -223,6 +260,7 @@ static void receive_argument(Writer *w, const IrParameter *parameter, int number
 static void write_entry(Emitter *emitter) {
   const IrFunction *entry = emitter->entry;
   Writer writer = writer_start(emitter, &emitter->host, NULL), *w = &writer;
+  w->version = VERSION_FORKING;
   for (int i = 0; i < entry->parameters.count; i++) receive_argument(w, &entry->parameters.items[i], i);
   // A declared extent is shared with other arrays, or a constant, so it serves best unless the body defines
   // it.
@@ -265,6 +303,22 @@ static bool may_launch(Unit *unit, IrFunction *function) {
   return false;
 }
 
+static bool may_fork(Unit *unit, IrFunction *function) {
+  IrFunctions reached = ir_reachable(unit, function);
+  EACH (each, reached)
+    if (fork_is_in((*each)->body)) return true;
+  return false;
+}
+
+static Callee name_callee(Writer *w, IrFunction *function) {
+  Callee callee = {.function = function, .launches = may_launch(w->unit, function)};
+  const char *name = callee.names[VERSION_PLAIN] = writer_global_name(w, FORMAT(w, "fn_%s", function->name));
+  if (may_fork(w->unit, function))
+    callee.names[VERSION_FORKING] = writer_global_name(w, FORMAT(w, "%s_forking", name));
+  if (function->shallow) callee.names[VERSION_SHALLOW] = writer_global_name(w, FORMAT(w, "%s_shallow", name));
+  return callee;
+}
+
 void function_write_all(Emitter *emitter) {
   Unit *unit = emitter->unit;
   IrFunctions functions = ir_reachable(unit, emitter->entry);
@@ -273,11 +327,11 @@ void function_write_all(Emitter *emitter) {
     EACH (function, functions) found |= ir_any_stmt((*function)->body, find_spaced, emitter);
   }
   Writer namer = writer_start(emitter, &emitter->host, NULL);
-  for (int i = 1; i < functions.count; i++) {
-    IrFunction *function = functions.items[i];
-    const char *name = writer_global_name(&namer, FORMAT(&namer, "fn_%s", function->name));
-    PUSH(&unit->arena, emitter->callees, (Callee){function, name, may_launch(unit, function)});
-  }
-  EACH (callee, emitter->callees) write_callee(emitter, callee);
+  unit->forks = may_fork(unit, emitter->entry);
+  for (int i = 1; i < functions.count; i++)
+    PUSH(&unit->arena, emitter->callees, name_callee(&namer, functions.items[i]));
+  EACH (callee, emitter->callees)
+    for (Version version = 0; version < VERSION_COUNT; version++)
+      if (callee->names[version]) write_callee(emitter, callee, version);
   write_entry(emitter);
 }

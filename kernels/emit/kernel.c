@@ -2,6 +2,7 @@
 
 #include "kernels/emit/arrays.h"
 #include "kernels/emit/expr.h"
+#include "kernels/emit/fork.h"
 #include "kernels/emit/function.h"
 #include "kernels/emit/spelling.h"
 #include "kernels/emit/stmt.h"
@@ -183,7 +184,9 @@ static void pass_to_loop(Writer *w, Writer *inner, Signature *signature, IrVar *
 bool kernel_outline(Writer *w, IrStmt *nest) {
   IrBlock block = ir_only(&nest);
   const unsigned tied = IR_KIND(STMT_CALL) | IR_KIND(STMT_CLAIM) | IR_KIND(STMT_PRINT);
-  if (w->outlined || w->overlapping || ir_contains(block, tied) || ir_escapes(block)) return false;
+  if (w->outlined || w->overlapping || ir_contains(block, tied) || ir_escapes(block) ||
+      (w->version == VERSION_FORKING && fork_is_in(block)))
+    return false;
   Captures captures = find_captures(w, block);
   if (!aliasing_matters(&captures)) return false;
   const char *name = writer_global_name(w, FORMAT(w, "loop_at_%d", span_line(nest->span)));

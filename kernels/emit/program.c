@@ -1,10 +1,12 @@
 // Puts a program together: the library, the functions, and the tables that describe them to the runtime.
 #include "frontend/ir/tables.h"
 #include "kernels/emit/arrays.h"
+#include "kernels/emit/expr.h"
 #include "kernels/emit/function.h"
 #include "kernels/emit/kernel.h"
 #include "kernels/emit/spelling.h"
 #include "kernels/library/library.h"
+#include "kernels/tasks/tasks.h"
 
 static void paste(Writer *w, const char *file) { library_paste(&w->unit->arena, &w->text, file); }
 
@@ -103,12 +105,18 @@ static void write_description(Writer *w, const char *kernel_source) {
 static const char *write_host(Emitter *emitter, const char *kernel_source) {
   Writer writer = start_file(emitter, &emitter->host), *w = &writer;
   if (!emitter->target->host_may_overflow)
-    writer_line(w, "// Compile it with -fwrapv%s, and link it with -lm.\n",
-                w->unit->strict_fp ? " -ffp-contract=off" : "");
+    writer_line(w, "// Compile it with -fwrapv%s%s, and link it with -lm.\n",
+                w->unit->forks ? " -fopenmp" : "", w->unit->strict_fp ? " -ffp-contract=off" : "");
   paste(w, library_types_h);
   paste(w, library_program_h);
   paste(w, library_scalar_h);
+  writer_line(w, "#define DOALL_FORKS %d", emitter->fork_count ? emitter->fork_count : 1);
   paste(w, library_host_h);
+  if (w->unit->forks) {
+    writer_line(w, "#define DOALL_GRAIN %s",
+                expr_text(w, ir_float(w->unit, DOALL_F64, tasks_grain(w->unit))));
+    paste(w, library_tasks_h);
+  }
   write_module(w);
   write_description(w, kernel_source);
   return w->text.text;

@@ -2,6 +2,7 @@
 
 #include "kernels/emit/arrays.h"
 #include "kernels/emit/expr.h"
+#include "kernels/emit/fork.h"
 #include "kernels/emit/function.h"
 #include "kernels/emit/kernel.h"
 #include "kernels/emit/poll.h"
@@ -244,11 +245,13 @@ static void write_stmt(Writer *w, IrStmt *stmt) {
   case STMT_COMBINE: write_combine(w, stmt); break;
   case STMT_CHECK: write_check(w, stmt); break;
   case STMT_IF: write_if(w, stmt); break;
-  case STMT_FOR: write_for(w, stmt); break;
+  case STMT_FOR:
+    if (!fork_loop(w, stmt)) write_for(w, stmt);
+    break;
   case STMT_REPEAT: write_repeat(w, stmt); break;
   case STMT_SCOPE: write_scope(w, stmt); break;
   case STMT_LEAVE: write_leave(w, stmt); break;
-  case STMT_PAR: break; // the claims are settled by now
+  case STMT_PAR: fork_par(w, stmt); break;
   case STMT_CALL: function_call(w, stmt); break;
   case STMT_RETURN: function_return(w, stmt); break;
   case STMT_PRINT: services_print(w, stmt); break;
@@ -281,12 +284,12 @@ static void write_host_stmt(Writer *w, IrStmt *stmt) {
   arrays_forget(w, stmt);
 }
 
-static void write_statements(Writer *w, IrBlock block) {
-  int owned = w->owned.count;
+// Returns whether the block ends in a jump. More statements follow one that is `open`.
+static bool write_each(Writer *w, IrBlock block, bool open) {
   bool jumped = false;
   for (int i = 0; i < block.count && !jumped; i++) {
     IrStmt *stmt = block.items[i];
-    Enclosing here = {w->enclosing, stmt, i == block.count - 1, w->owned.count, NULL};
+    Enclosing here = {w->enclosing, stmt, !open && i == block.count - 1, w->owned.count, NULL};
     w->enclosing = &here;
     writer_cite(w, stmt);
     if (w->module->opencl)
@@ -296,7 +299,14 @@ static void write_statements(Writer *w, IrBlock block) {
     w->enclosing = here.outer;
     jumped = stmt->kind == STMT_LEAVE || stmt->kind == STMT_RETURN;
   }
-  if (!jumped) arrays_release(w, owned, (IrOperands){0});
+  return jumped;
+}
+
+void stmt_open_block(Writer *w, IrBlock block) { write_each(w, block, true); }
+
+static void write_statements(Writer *w, IrBlock block) {
+  int owned = w->owned.count;
+  if (!write_each(w, block, false)) arrays_release(w, owned, (IrOperands){0});
   w->owned.count = owned;
 }
 

@@ -23,10 +23,18 @@ typedef struct {
   const char *text; // what follows the name, to find a kernel that is written twice; NULL for a skeleton's
 } Kernel;
 
+// The copies that a recursive function may have.
+typedef enum {
+  VERSION_PLAIN,
+  VERSION_FORKING, // for the top of a recursion, while more tasks are wanted
+  VERSION_SHALLOW, // for the bottom, where its calls need no tests
+  VERSION_COUNT,
+} Version;
+
 // How a recursive function is called.
 typedef struct {
   IrFunction *function;
-  const char *name;
+  const char *names[VERSION_COUNT]; // NULL for a version that it lacks
   bool launches; // it or one that it calls does, so it takes the runtime's arrays rather than pointers
 } Callee;
 
@@ -42,6 +50,7 @@ typedef struct {
   LIST(Callee) callees;
   IrVars spaced; // the strided parameters whose last stride is not always 1
   bool kernels_can_fail;
+  int fork_count;
 } Emitter;
 
 // What a variable is called in one function, and where its elements are.
@@ -79,9 +88,11 @@ typedef struct {
   Unit *unit;
   Module *module;
   const Callee *callee; // NULL unless this is a recursive function
-  bool overlapping;     // two of its arrays may share elements
-  bool outlined;        // it is one loop nest of a host function
-  bool streams;         // it has stored past the cache
+  Version version;
+  bool repeated;    // it is the tasks of a fork that may be met often
+  bool overlapping; // two of its arrays may share elements
+  bool outlined;    // it is one loop nest of a host function
+  bool streams;     // it has stored past the cache
   Text text;
   int depth;
   int cited_line;

@@ -1,5 +1,6 @@
 // The annotated listing: each loop's lines, with what became of the loop under the first of them.
 #include "kernels/explain/explain.h"
+#include "kernels/tasks/tasks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -233,6 +234,7 @@ const char *explain_listing(const Explainer *explainer) {
     if ((*loop)->span.source != source) list_source(&listing, source = (*loop)->span.source);
   if (!source)
     text_append(listing.arena, &listing.text, "`%s` has no `do` or `doall` loop.\n", explainer->entry->name);
+  text_append(listing.arena, &listing.text, "%s", tasks_describe(explainer->unit, explainer->entry));
   list_checks(&listing);
   if (explainer->unit->budgets_spent)
     text_append(listing.arena, &listing.text,

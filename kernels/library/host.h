@@ -2,10 +2,18 @@
 // the entry point, since the runtime releases what the call owns, so no call needs a test after it.
 #include <setjmp.h>
 
+// How a fork has fared lately.
+typedef struct {
+  i64 small; // how often it has been met since it last paid
+  i64 rest;  // how often it is still to run in line
+} doall_history;
+
+// Each task has its own. DOALL_FORKS is the number of places that fork.
 typedef struct {
   doall_call *call;
   const doall_site *sites;
   jmp_buf failed;
+  doall_history forks[DOALL_FORKS], *forking;
 } doall_run;
 
 #define DOALL_SERVICE static __attribute__((unused))
@@ -61,9 +69,7 @@ static void doall_body(doall_run *run, uintptr_t limit, doall_value *arguments, 
 
 static bool doall_start(doall_call *call, const doall_program *program, doall_value *arguments,
                         doall_value *results) {
-  doall_run run;
-  run.call = call;
-  run.sites = program->sites;
+  doall_run run = {.call = call, .sites = program->sites};
   if (setjmp(run.failed)) return false;
   doall_body(&run, (uintptr_t)call->stack_limit, arguments, results);
   return true;

@@ -84,10 +84,16 @@ static Estimate of_parallel_loop(const Estimator *e, IrStmt *loop) {
 static Estimate of_branch(const Estimator *e, IrStmt *stmt) {
   Estimate then = of_block(e, stmt->branch.then), otherwise = of_block(e, stmt->branch.otherwise);
   IrExpr *condition = stmt->branch.condition;
-  if (!region_invariant(e->region, condition) || ir_any_expr(condition, is_array_access, NULL))
+  if (ir_is_op(condition, OP_FORKS) || !region_invariant(e->region, condition) ||
+      ir_any_expr(condition, is_array_access, NULL))
     condition = NULL;
   return (Estimate){either(condition, then.host, otherwise.host),
                     either(condition, then.device, otherwise.device), then.open || otherwise.open};
+}
+
+static bool is_kernel(const Estimator *e, const IrStmt *loop) {
+  return loop->loop.mode != LOOP_IN_ORDER && e->options.launches &&
+         !ir_contains(loop->loop.body, IR_KIND(STMT_CALL));
 }
 
 static Estimate of_stmt(const Estimator *e, IrStmt *stmt) {
@@ -96,9 +102,7 @@ static Estimate of_stmt(const Estimator *e, IrStmt *stmt) {
   case STMT_CALL: return (Estimate){amount(e->unit, outer_trips), total.device, true};
   case STMT_IF: return of_branch(e, stmt);
   case STMT_REPEAT: return of_loop(e, stmt);
-  case STMT_FOR:
-    return stmt->loop.mode != LOOP_IN_ORDER && e->options.launches ? of_parallel_loop(e, stmt)
-                                                                   : of_loop(e, stmt);
+  case STMT_FOR: return is_kernel(e, stmt) ? of_parallel_loop(e, stmt) : of_loop(e, stmt);
   default:
     for (int c = 0; ir_child(stmt, c); c++) {
       Estimate part = of_block(e, *ir_child(stmt, c));

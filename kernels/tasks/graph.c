@@ -6,7 +6,6 @@
 typedef struct {
   IrEffects effects;
   IrVars defined;
-  bool risky;    // it may fail, or never end
   bool guards;   // later subscripts may have been proved safe by a check in it
   bool guarded;  // it touches an array, so it may have such subscripts
   bool launches; // a kernel may move its arrays, whole, to the device and back
@@ -37,11 +36,9 @@ static bool has_array(IrVars vars) {
 }
 
 static Sets sets_of(Unit *unit, IrStmt *stmt, TaskOptions options) {
-  const unsigned risks = IR_KIND(STMT_CHECK) | IR_KIND(STMT_CALL) | IR_KIND(STMT_REPEAT) | IR_KIND(STMT_SORT);
   IrBlock block = ir_only(&stmt);
   bool allocates = ir_any_stmt(block, is_array_allocation, NULL);
   Sets sets = {.effects = ir_effects(block),
-               .risky = allocates || ir_contains(block, risks),
                .guards = has_open_check(block),
                .launches = options.launches && reach_launches(unit, block)};
   sets.guarded = allocates || has_array(sets.effects.read) || has_array(sets.effects.written);
@@ -62,13 +59,15 @@ static TaskChoices choices_of(Unit *unit, IrStmt *stmt) {
 }
 
 static TaskNode node_of(Unit *unit, IrStmt *stmt, TaskOptions options) {
+  const unsigned risks = IR_KIND(STMT_CHECK) | IR_KIND(STMT_CALL) | IR_KIND(STMT_REPEAT) | IR_KIND(STMT_SORT);
   IrBlock block = ir_only(&stmt);
   Region region = region_of(stmt);
   TaskNode node = {.stmt = stmt,
                    .choices = choices_of(unit, stmt),
                    .size = estimate_size(estimate_block(unit, &region, block, options)),
                    .barrier = ir_escapes(block) || reach_contains(unit, block, IR_KIND(STMT_CLAIM)),
-                   .prints = reach_contains(unit, block, IR_KIND(STMT_PRINT))};
+                   .prints = reach_contains(unit, block, IR_KIND(STMT_PRINT)),
+                   .risky = ir_contains(block, risks) || ir_any_stmt(block, is_array_allocation, NULL)};
   bool awaited = estimate_is_awaited(unit, stmt, options);
   if (awaited && node.size < options.grain) node.size = options.grain;
   node.anchor = node.barrier || node.prints || awaited || estimate_is_weighty(unit, stmt, options);
@@ -99,17 +98,17 @@ static bool shares_data(const Sets *first, const Sets *second) {
 // A line is printed only once nothing before it can fail, and always if the failure comes after it. A later
 // statement that is sure to stay a task need not wait, since its failure spares the tasks that lead to a
 // print.
-static bool keeps_output(const TaskNode *nodes, const Sets *sets, int first, int second, double grain) {
-  if (nodes[second].prints) return nodes[first].anchor || sets[first].risky;
+static bool keeps_output(const TaskNode *nodes, int first, int second, double grain) {
+  if (nodes[second].prints) return nodes[first].anchor || nodes[first].risky;
   bool stays_task = nodes[second].anchor && nodes[second].size >= grain;
-  return nodes[first].prints && sets[second].risky && !stays_task;
+  return nodes[first].prints && nodes[second].risky && !stays_task;
 }
 
 static bool must_wait(const TaskNode *nodes, const Sets *sets, int first, int second, double grain) {
   if (nodes[first].barrier || nodes[second].barrier) return true;
   if (task_choices_exclude(nodes[first].choices, nodes[second].choices)) return false;
   return (sets[first].guards && sets[second].guarded) || shares_data(&sets[first], &sets[second]) ||
-         keeps_output(nodes, sets, first, second, grain);
+         keeps_output(nodes, first, second, grain);
 }
 
 static void link_sections(Unit *unit, IrFunction *function, IrBlock *block, TaskGraph *graph) {

@@ -10,6 +10,7 @@ typedef struct {
   int anchor; // its first, or -1
   double size;
   bool fixed; // it holds a barrier or a print
+  bool checks;
   int predecessors, successors;
 } Group;
 
@@ -53,6 +54,7 @@ static void describe_groups(Partition *p) {
     Group *group = &p->groups[p->group_of[i]];
     if (node->anchor && group->anchor < 0) group->anchor = i;
     if (node->anchor) group->size += node->size;
+    group->checks |= node->stmt && ir_contains(ir_only(&p->graph.nodes[i].stmt), IR_KIND(STMT_CHECK));
     group->fixed |= node->barrier || node->prints;
   }
 }
@@ -97,6 +99,12 @@ static bool same_choices(TaskChoices a, TaskChoices b) {
   return a.count == b.count;
 }
 
+// A group with no anchor can wait for the other inputs of the next, unless it holds a check: they may never
+// come.
+static bool is_trifle(const Partition *p, int from, int to) {
+  return p->groups[from].anchor < 0 && (!p->groups[from].checks || p->groups[to].predecessors == 1);
+}
+
 static bool merge_sequences(Partition *p) {
   bool merged = false;
   EACH (from, p->live)
@@ -104,7 +112,7 @@ static bool merge_sequences(Partition *p) {
       if (!graph_linked(&p->essential, *from, *to) || p->groups[*from].successors > 1) continue;
       bool follows =
           p->groups[*to].predecessors == 1 && same_choices(choices_of(p, *from), choices_of(p, *to));
-      if (!follows && p->groups[*from].anchor >= 0) continue;
+      if (!follows && !is_trifle(p, *from, *to)) continue;
       merge(p, *from, *to);
       merged = true;
     }

@@ -43,6 +43,7 @@ typedef struct {
   double size;  // as estimate_size
   bool barrier; // it stays between the statements before it and those after it
   bool prints;
+  bool risky;  // it may fail, or never end
   bool anchor; // the other nodes gather round these
 } TaskNode;
 

@@ -138,6 +138,17 @@ static void adopt_rest(Unit *unit, IrBlock *block, TaskOptions options) {
   }
 }
 
+static bool is_question(IrExpr *expr, void *context) {
+  (void)context;
+  return expr->kind == EXPR_OP && expr->op >= OP_WORTH_KERNEL;
+}
+
+// An `if` of the compiler's own chooses between two forms of one loop.
+static bool has_parts(const IrStmt *stmt) {
+  if (stmt->kind == STMT_IF) return !ir_any_expr(stmt->branch.condition, is_question, NULL);
+  return stmt->kind == STMT_SCOPE && !stmt->scope.results.count;
+}
+
 static void split_block(Unit *unit, IrBlock *block, TaskOptions options) {
   adopt_rest(unit, block, options);
   IrBlock old = *block;
@@ -145,8 +156,7 @@ static void split_block(Unit *unit, IrBlock *block, TaskOptions options) {
   IrBuilder b = ir_builder(unit, block, NULL);
   EACH (item, old) {
     IrStmt *stmt = *item;
-    bool has_parts = stmt->kind == STMT_IF || (stmt->kind == STMT_SCOPE && !stmt->scope.results.count);
-    if (!has_parts || !estimate_is_weighty(unit, stmt, options))
+    if (!has_parts(stmt) || !estimate_is_weighty(unit, stmt, options))
       ir_append(&b, stmt);
     else
       (stmt->kind == STMT_IF ? split_if : split_scope)(&b, stmt, options);

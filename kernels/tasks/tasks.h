@@ -15,6 +15,9 @@ static inline double tasks_grain(const Unit *unit) {
 // Gives a scheduled entry point, and what it calls, their pars and forked loops.
 void tasks_extract(Unit *unit, IrFunction *entry, const Target *target);
 
+// Lines that list the tasks of a mapped entry point; empty when it has none.
+const char *tasks_describe(Unit *unit, IrFunction *entry);
+
 // For extract.c.
 void tasks_spread_loops(Unit *unit, IrFunction *function, const Target *target);
 void tasks_bound_depth(Unit *unit, IrFunction *function);
