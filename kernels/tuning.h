@@ -39,7 +39,7 @@
   X(PRODUCT_TILES, "product_tiles", GPU, "product", 128, 1, 16, 64, 128, 256)                                \
   /* The keys that an item holds in a pass of the radix sort. An odd number keeps items in different banks.  \
    */                                                                                                        \
-  X(SORT_KEYS, "sort_keys", GPU, "sort", 15, 3, 7, 11, 15, 19)
+  X(SORT_KEYS, "sort_keys", GPU, "sort", 11, 3, 7, 11, 15, 19)
 
 typedef enum {
 #define X(id, ...) SETTING_##id,

@@ -108,7 +108,7 @@ static void combine(Exchange *e, const Accumulator *accumulator, IrExpr *upper) 
 
 static void take_steps(Exchange *e, IrExpr *low, IrExpr *high, bool shuffles) {
   IrBuilder *b = &e->g->b;
-  IrExpr *bit = ir_begin_for(b, "bit", low, high, LOOP_IN_ORDER)->loop.var->ref;
+  IrExpr *bit = begin_rolled(b, "bit", low, high, 1);
   IrExpr *distance = ir_let(b, "distance", shifted_up(ir_int(b->unit, 1), bit));
   if (shuffles)
     pass_by_shuffles(e, distance);

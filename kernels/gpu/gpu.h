@@ -32,6 +32,8 @@ IrExpr *gpu_holds_much(Unit *unit, IrStmt *stmt);
 // Appends a short statement of `block` so that it runs on the device, if it touches a few elements of a large
 // array that the loops around it have there. False, with nothing appended, for any other statement.
 bool gpu_visit_elements(const Mapper *m, IrBuilder *b, IrStmt *stmt, IrBlock block);
+// Whether a loop of small steps is short enough to launch each, rather than fetch its arrays.
+IrExpr *gpu_has_few_steps(Unit *unit, const IrStmt *loop);
 // Whether the scalars of a statement that has yet to be mapped may be kept on the device.
 bool gpu_can_keep_resident(IrStmt *stmt);
 // Takes a mapped block, in which every parallel loop is launched, and appends a version whose scalars stay on

@@ -112,9 +112,7 @@ IrExpr *grid_begin_task(Grid *g, IrExpr *tasks, IrExpr *most_groups) {
   IrExpr *share = ir_let(g->host, "share", at_least(ceiling_div(tasks, limit), 1));
   g->kernel.groups = ir_let(g->host, "groups", ceiling_div(tasks, share));
   IrExpr *first = ir_let(&g->b, "first_task", ir_mul(group_id(g->b.unit), share));
-  IrStmt *loop = ir_begin_for(&g->b, "task", first, ir_min(ir_add(first, share), tasks), LOOP_IN_ORDER);
-  loop->loop.unroll = 1;
-  return loop->loop.var->ref;
+  return begin_rolled(&g->b, "task", first, ir_min(ir_add(first, share), tasks), 1);
 }
 
 void grid_begin_box(Grid *g, int rank, IrExpr *const *counts, const char *const *names, IrExpr **places) {

@@ -27,7 +27,7 @@ IrExpr *index_in_bounds(IrExpr *place);
 bool index_is_consecutive(IrExpr *place, const IrVar *var);
 // A test, which can be made before the region, that an i64 is a multiple of `factor` everywhere in it.
 IrExpr *index_is_multiple(const Region *region, IrExpr *expr, int factor);
-// The same element, found with 32-bit arithmetic. Its array must have fewer than 2^31 elements.
+// The same element, found with 32-bit arithmetic. Its array must have fewer than 2^32 elements.
 IrExpr *index_narrowed(IrExpr *place);
 
 // As nest_locate, but by multiplying with reciprocals that `host` computes.

@@ -6,6 +6,10 @@
 
 enum { LANES_DOWN = 4, LANES_ACROSS = 8, SHALLOWEST_SLAB = 8, SHORTEST_PIECE = 128, MOST_ITEMS = 512 };
 
+// What an item's sums may take of its registers. So many leave no room for the addresses of an unaligned
+// version.
+enum { MOST_SUM_BYTES = 512 };
+
 typedef enum { TILES_LARGE, TILES_SMALL, TILES_TINY } Tiles;
 
 static bool suits_mma(const Mapper *m, const Product *product) {
@@ -36,6 +40,7 @@ static ProductShape shape_of(const Mapper *m, const Product *product, Tiles tile
                            .block = {target_setting(target, SETTING_PRODUCT_ITEM_ROWS),
                                      target_setting(target, SETTING_PRODUCT_ITEM_COLUMNS)},
                            .slab = target_setting(target, SETTING_PRODUCT_SLAB)};
+  shape.narrow = tiles != TILES_TINY;
   shape.mma = tiles != TILES_TINY && suits_mma(m, product);
   shape.lanes[0] = shape.mma ? LANES_ACROSS : LANES_DOWN;
   shape.lanes[1] = WARP / shape.lanes[0];
@@ -53,13 +58,14 @@ static ProductShape shape_of(const Mapper *m, const Product *product, Tiles tile
   return shape;
 }
 
-static bool fits(const Mapper *m, const Product *product, ProductShape shape) {
-  // What an item's sums may take of its registers.
-  const int most_sum_bytes = 512;
+static int sum_bytes(const Product *product, ProductShape shape) {
   int copies = product->update->store.grouping == GROUPING_TREE ? 2 : 1;
+  return copies * shape.block[0] * shape.block[1] * doall_type_size(product->type);
+}
+
+static bool fits(const Mapper *m, const Product *product, ProductShape shape) {
   return shape.size <= m->target->group_limit && shape.size <= MOST_ITEMS &&
-         slab_bytes(product, &shape) < m->target->local_bytes &&
-         copies * shape.block[0] * shape.block[1] * doall_type_size(product->type) <= most_sum_bytes;
+         slab_bytes(product, &shape) < m->target->local_bytes && sum_bytes(product, shape) <= MOST_SUM_BYTES;
 }
 
 // The code that finishes an element is written out for each of an item's sums, so it must be short.
@@ -76,21 +82,26 @@ static IrExpr *count_tiles(const Product *product, ProductShape shape) {
   return tiles;
 }
 
-// Whether more than half of a tile lies within the result, in each direction.
+// Whether a narrow shape can be used, with more than half of a tile within the result in each direction.
 static IrExpr *suits(const Mapper *m, const Product *product, ProductShape shape) {
   if (!fits(m, product, shape)) return ir_bool(m->unit, false);
-  return ir_and(is_above(loop_trips(product->row), shape.tile[0] / 2),
+  return ir_and(ir_and(slab_is_narrow(product), is_above(loop_trips(product->row), shape.tile[0] / 2)),
                 is_above(loop_trips(product->column), shape.tile[1] / 2));
 }
 
+static IrExpr *is_aligned(const Product *product) {
+  return ir_and(slab_is_aligned(product), product_finish_is_aligned(product));
+}
+
+// An unaligned version needs more registers, so it takes its depth in the shallowest slabs.
 static void launch_versions(const Mapper *m, IrBuilder *b, const Product *product, ProductShape shape,
-                            const ProductSplit *split) {
-  IrExpr *aligned = ir_and(slab_is_aligned(product), product_finish_is_aligned(product));
+                            const ProductSplit *split, IrExpr *aligned) {
   ir_begin_if(b, aligned);
   shape.aligned = true;
   product_launch(m, b, product, shape, split);
   ir_begin_else(b);
   shape.aligned = false;
+  shape.slab = SHALLOWEST_SLAB;
   product_launch(m, b, product, shape, split);
   end_choice(b);
 }
@@ -135,7 +146,7 @@ static void launch_small(const Mapper *m, IrBuilder *b, const Product *product) 
   ProductSplit split =
       plan_split(m, b, product, ir_select(roomy, count_tiles(product, small), count_tiles(product, tiny)));
   ir_begin_if(b, roomy);
-  if (!ir_is_bool(roomy, false)) launch_versions(m, b, product, small, &split);
+  if (!ir_is_bool(roomy, false)) launch_versions(m, b, product, small, &split, is_aligned(product));
   ir_begin_else(b);
   product_launch(m, b, product, tiny, &split);
   end_choice(b);
@@ -150,9 +161,14 @@ void gpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
   IrExpr *fills = product->operands.count > 2 || m->rare ? ir_bool(m->unit, false) : suits(m, product, large);
   fills = ir_and(fills,
                  is_above(count_tiles(product, large), target_setting(m->target, SETTING_PRODUCT_TILES) - 1));
+  IrExpr *aligned = is_aligned(product);
+  if (sum_bytes(product, large) == MOST_SUM_BYTES) {
+    fills = ir_and(fills, aligned);
+    aligned = ir_bool(m->unit, true);
+  }
   ir_begin_if(b, fills);
   if (!ir_is_bool(fills, false))
-    launch_versions(m, b, product, large, &(ProductSplit){.pieces = ir_int(m->unit, 1)});
+    launch_versions(m, b, product, large, &(ProductSplit){.pieces = ir_int(m->unit, 1)}, aligned);
   ir_begin_else(b);
   launch_small(m, b, product);
   end_choice(b);

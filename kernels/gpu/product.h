@@ -19,7 +19,8 @@ typedef struct {
   int run[2];   // a block is made of runs of neighbours, with those of the warp's other items between them
   int slab, size;
   bool mma;     // the warps multiply with the matrix instruction
-  bool aligned; // accesses may be wide, and subscripts have 32 bits
+  bool aligned; // accesses may be wide
+  bool narrow;  // subscripts have 32 bits
 } ProductShape;
 
 // With this many more elements in each line of a slab, a warp that writes down its columns meets no bank
@@ -47,15 +48,17 @@ Region product_loops(const Product *product);
 typedef struct {
   int operand, width, turns; // an item moves `width` neighbours in each turn
   bool across;               // they are neighbours along the row or column, rather than along the depth
-  bool ragged;               // the slab may reach past the end of the depth
+  bool partial;              // the slab may reach past the end of the depth
   IrExprs loads;
   IrVars held; // for each load
 } SlabFetch;
-SlabFetch slab_plan(ProductKernel *k, int operand, bool ragged);
+SlabFetch slab_plan(ProductKernel *k, int operand, bool partial);
 void slab_fetch(ProductKernel *k, const SlabFetch *fetch, IrExpr *start);
 void slab_put(ProductKernel *k, const SlabFetch *fetch, IrExpr *start, IrExpr *buffer);
 // Whether, at run time, all the operands can be fetched as for an aligned shape.
 IrExpr *slab_is_aligned(const Product *product);
+// Likewise for a narrow shape.
+IrExpr *slab_is_narrow(const Product *product);
 
 // product_kernel.c: the depth is cut into `pieces` of `piece_length`. With more than one, the sums go to
 // `parts`.

@@ -148,9 +148,7 @@ static IrVar *accumulate(ProductKernel *k) {
   for (int o = 0; o < count; o++) fetches[o] = slab_plan(k, o, false);
   IrExpr *end = ir_let(b, "end", ir_sub(k->to, remainder_by(k->to, slab)));
   fetch_all(k, fetches, k->from, end);
-  IrStmt *loop = loop_begin_stepped(b, "start", k->from, end, slab);
-  loop->loop.unroll = 1;
-  IrExpr *start = loop->loop.var->ref, *buffer = buffer_for(k, start),
+  IrExpr *start = begin_rolled(b, "start", k->from, end, slab), *buffer = buffer_for(k, start),
          *next = ir_let(b, "next", ir_plus(start, slab));
   for (int o = 0; o < count; o++) slab_put(k, &fetches[o], start, buffer);
   grid_barrier(&k->grid);

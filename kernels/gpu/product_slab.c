@@ -51,8 +51,6 @@ IrExpr *slab_is_aligned(const Product *product) {
     if (loop != product->depth)
       aligned = ir_and(aligned, index_is_multiple(&region, loop_trips(loop), width));
     EACH (load, loads) {
-      if ((*load)->var->strided) return ir_bool(unit, false);
-      aligned = ir_and(aligned, is_below(array_elements((*load)->var), INT32_MAX));
       if (!index_is_consecutive(*load, loop->loop.var)) continue;
       IrExpr *first = index_flat(ir_substitute(*load, loop->loop.var, loop->loop.low));
       aligned = ir_and(aligned, index_is_multiple(&region, first, width));
@@ -61,12 +59,25 @@ IrExpr *slab_is_aligned(const Product *product) {
   return aligned;
 }
 
-SlabFetch slab_plan(ProductKernel *k, int operand, bool ragged) {
+IrExpr *slab_is_narrow(const Product *product) {
+  Unit *unit = product->term->unit;
+  IrExprs loads = {0};
+  EACH (operand, product->operands) find_loads(operand->expr, &loads);
+  IrExpr *narrow = ir_bool(unit, true);
+  EACH (load, loads) {
+    if ((*load)->var->strided) return ir_bool(unit, false);
+    narrow = ir_and(narrow, is_below(array_elements((*load)->var), UINT32_MAX));
+  }
+  return narrow;
+}
+
+SlabFetch slab_plan(ProductKernel *k, int operand, bool partial) {
   const Operand *source = &k->product->operands.items[operand];
-  SlabFetch fetch = {.operand = operand, .ragged = ragged, .across = product_runs_across(k->product, source)};
+  SlabFetch fetch = {
+      .operand = operand, .partial = partial, .across = product_runs_across(k->product, source)};
   find_loads(source->expr, &fetch.loads);
   int share = k->shape.tile[source->of_column] * k->shape.slab / k->shape.size;
-  fetch.width = k->shape.aligned && !ragged ? widest(k->product, source, fetch.loads) : 1;
+  fetch.width = k->shape.aligned && !partial ? widest(k->product, source, fetch.loads) : 1;
   if (fetch.width > share) fetch.width = share;
   fetch.turns = share / fetch.width;
   EACH (load, fetch.loads)
@@ -104,7 +115,7 @@ static IrExpr *evaluate(ProductKernel *k, const SlabFetch *fetch, IrExpr *part, 
   operand.expr = part;
   IrExpr *last = ir_plus(k->length[side], fetch->across ? -fetch->width : -1);
   IrExpr *across = ir_min(ir_add(k->corner[side], spot.across), last), *along = ir_add(start, spot.along);
-  if (fetch->ragged) along = ir_min(along, ir_plus(k->to, -1));
+  if (fetch->partial) along = ir_min(along, ir_plus(k->to, -1));
   return product_operand(k->product, &operand, &k->grid.renaming,
                          fetch->across ? ir_add(across, step) : across,
                          fetch->across ? along : ir_add(along, step));
@@ -119,7 +130,7 @@ void slab_fetch(ProductKernel *k, const SlabFetch *fetch, IrExpr *start) {
     for (int step = 0; step < fetch->width; step += together) {
       IrExpr *source = evaluate(k, fetch, fetch->loads.items[i], spot, start, ir_int(b->unit, step));
       move_wide(b, IR_AT(fetch->held.items[i], ir_plus(ir_times(spot.turn, fetch->width), step)),
-                k->shape.aligned ? index_narrowed(source) : source, together);
+                k->shape.narrow ? index_narrowed(source) : source, together);
     }
   }
   ir_end(b);
@@ -145,7 +156,7 @@ void slab_put(ProductKernel *k, const SlabFetch *fetch, IrExpr *start, IrExpr *b
          *position = ir_add(ir_times(spot.turn, fetch->width), step);
   IrExpr *value = evaluate(k, fetch, with_held(fetch, operand->expr, position), spot, start, step);
   // The matrix instruction takes four terms at a time. Those past the end are -0, which changes no sum.
-  if (fetch->ragged && k->shape.mma)
+  if (fetch->partial && k->shape.mma)
     value = ir_select(ir_less(ir_add(start, spot.along), k->to), value,
                       ir_float(b->unit, value->type, operand->of_column ? 0.0 : -0.0));
   ir_store(b, wide ? IR_AT(line, step) : IR_AT(slab, buffer, ir_add(spot.along, step), spot.across), value);

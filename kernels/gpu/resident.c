@@ -11,7 +11,7 @@
 // the test of a `while`, it still fetches.
 #include "kernels/gpu/grid.h"
 
-enum { SHORT_LOOP = 64, MUCH_BYTES = 1 << 20 };
+enum { SHORT_LOOP = 64, FEW_STEPS = 256, MUCH_BYTES = 1 << 20 };
 
 typedef struct {
   const Mapper *mapper;
@@ -30,6 +30,10 @@ IrExpr *gpu_holds_much(Unit *unit, IrStmt *stmt) {
     if ((*var)->space == SPACE_ARRAY && !(*var)->strided)
       much = ir_or(much, is_above(array_elements(*var), MUCH_BYTES / doall_type_size((*var)->type)));
   return much;
+}
+
+IrExpr *gpu_has_few_steps(Unit *unit, const IrStmt *loop) {
+  return loop->kind == STMT_FOR ? is_below(loop_trips(loop), FEW_STEPS) : ir_bool(unit, false);
 }
 
 // A cell that is passed by reference has to stay where it is.

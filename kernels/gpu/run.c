@@ -8,6 +8,12 @@ IrExpr *begin_unrolled(IrBuilder *b, const char *name, int64_t count) {
   return loop->loop.var->ref;
 }
 
+IrExpr *begin_rolled(IrBuilder *b, const char *name, IrExpr *low, IrExpr *high, int64_t step) {
+  IrStmt *loop = loop_begin_stepped(b, name, low, high, step);
+  loop->loop.unroll = 1;
+  return loop->loop.var->ref;
+}
+
 static int widest_lanes(doall_type type, int count) {
   int lanes = WIDE_BYTES / doall_type_size(type);
   return lanes < count ? lanes : count;
@@ -185,7 +191,7 @@ void run_append(IrBuilder *b, Run *run, RunPlace at) {
   run_store(b, run, at);
 }
 
-void run_singly(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrExpr *high) {
+IrStmt *run_singly(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrExpr *high) {
   first = ir_let(b, "first", first);
   IrStmt *rest = ir_begin_for(b, "done", ir_int(b->unit, 0), ir_sub(high, first), LOOP_IN_ORDER);
   IrExpr *offset = rest->loop.var->ref;
@@ -194,14 +200,15 @@ void run_singly(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrEx
     rest->loop.high = shifted_down(ir_add(rest->loop.high, ir_plus(spacing, -1)), bits_for(spacing));
     offset = ir_mul(offset, spacing);
   }
-  rest->loop.unroll = 1;
   IrExpr *iteration = ir_let(b, loop->loop.var->name, ir_add(first, offset));
   ir_append_all(b, ir_clone_with(loop->loop.body, loop->loop.var, iteration));
   ir_end(b);
+  return rest;
 }
 
 void run_leftovers(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrExpr *high) {
-  run_singly(b, loop, first, spacing, high);
+  IrStmt *rest = run_singly(b, loop, first, spacing, high);
+  rest->loop.unroll = 1;
   IrVars sums = accurate_cells(loop);
-  EACH (sum, sums) accurate_exempt(block_part(*b->block, b->block->count - 1, b->block->count), *sum);
+  EACH (sum, sums) accurate_exempt(rest->loop.body, *sum);
 }

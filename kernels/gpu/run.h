@@ -48,12 +48,14 @@ void run_compute(IrBuilder *b, const Run *run, RunPlace at, IrBlock body);
 void run_store(IrBuilder *b, const Run *run, RunPlace at);
 
 // Appends, one at a time, the iterations `first`, `first + spacing` and so on that are below `high`.
-void run_singly(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrExpr *high);
+IrStmt *run_singly(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrExpr *high);
 // The same, when they are too few for a run.
 void run_leftovers(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *spacing, IrExpr *high);
 
 // Starts a loop from 0 to `count` that the device's compiler writes out in full, and returns its variable.
 IrExpr *begin_unrolled(IrBuilder *b, const char *name, int64_t count);
+// Starts a loop that it leaves as it is, which saves registers.
+IrExpr *begin_rolled(IrBuilder *b, const char *name, IrExpr *low, IrExpr *high, int64_t step);
 // Copies `count` consecutive elements, a power of two, with wide accesses. Both places must be aligned.
 void move_wide(IrBuilder *b, IrExpr *to, IrExpr *from, int count);
 

@@ -151,21 +151,25 @@ static void place_arrays(Rows *rows, IrExpr *team, bool local) {
   }
 }
 
-// Returns the number of the item's team in its group.
+// Returns the number of the item's team in its group. The masks change nothing, but they show the device's
+// compiler that these numbers fit in 32 bits.
 static IrExpr *form_teams(Team *t, IrExpr *bits) {
   Grid *g = &t->grid;
-  IrExpr *one = ir_int(g->b.unit, 1), *all = ir_int(g->b.unit, log2_of(g->size));
+  IrBuilder *b = &g->b;
+  IrExpr *one = ir_int(b->unit, 1), *all = ir_int(b->unit, log2_of(g->size)),
+         *item = remainder_by(g->item, g->size);
   bool along = t->plan->layout == LAYOUT_ALONG;
-  IrExpr *team_bits = ir_let(g->host, "row_bits", ir_sub(all, bits));
-  t->size_bits = bits;
-  t->size = ir_let(g->host, "members", shifted_up(one, bits));
-  t->bits = along ? (TeamBits){ir_int(g->b.unit, 0), bits} : (TeamBits){team_bits, all};
-  g->teams = ir_let(g->host, "teams", shifted_up(one, team_bits));
+  g->teams = ir_let(g->host, "teams", shifted_up(one, ir_sub(all, bits)));
   g->of_teams = t->plan->arrays;
-  IrExpr *upper = shifted_down(g->item, along ? bits : team_bits);
-  IrExpr *lower = ir_and(g->item, ir_plus(along ? t->size : g->teams, -1));
-  t->member = ir_let(&g->b, "member", along ? lower : upper);
-  return ir_let(&g->b, "team", along ? upper : lower);
+  t->size_bits = ir_let(b, "size_bits", remainder_by(bits, 16));
+  t->size = ir_let(b, "members", shifted_up(one, t->size_bits));
+  IrExpr *lower_bits =
+      along ? t->size_bits : ir_let(b, "row_bits", remainder_by(ir_sub(all, t->size_bits), 16));
+  t->bits = along ? (TeamBits){ir_int(b->unit, 0), lower_bits} : (TeamBits){lower_bits, all};
+  IrExpr *upper = shifted_down(item, lower_bits),
+         *lower = ir_and(item, ir_plus(shifted_up(one, lower_bits), -1));
+  t->member = ir_let(b, "member", along ? lower : upper);
+  return ir_let(b, "team", along ? upper : lower);
 }
 
 static void launch(const TeamPlan *plan, IrBuilder *b, IrExpr *bits, bool local) {
@@ -175,8 +179,10 @@ static void launch(const TeamPlan *plan, IrBuilder *b, IrExpr *bits, bool local)
   Grid *g = &t->grid;
   grid_open(g, plan->mapper, b, nest->loops[0], plan->size, true);
   IrExpr *team = form_teams(t, bits), *count = ir_let(b, "rows", nest_trips(nest));
+  // Groups that reuse their scratch memory for many rows find it in the cache.
+  IrExpr *few = ir_int(b->unit, target_setting(plan->mapper->target, SETTING_BUSY_GROUPS));
   if (local) g->in_local = plan->arrays;
-  IrExpr *task = grid_begin_task(g, ceiling_div(count, g->teams), NULL);
+  IrExpr *task = grid_begin_task(g, ceiling_div(count, g->teams), plan->arrays.count && !local ? few : NULL);
   place_arrays(&rows, team, local);
   IrExpr *row = ir_let(&g->b, "row", ir_add(ir_mul(task, g->teams), team));
   IrExpr *active = ir_let(&g->b, "active", ir_less(row, count));

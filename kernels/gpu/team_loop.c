@@ -1,6 +1,8 @@
 // The three ways in which a team shares a loop: by runs, through tiles of common reads, and as a scan.
 #include "kernels/gpu/team.h"
 
+enum { UNROLLED = 4 };
+
 // The accumulators of a loop that belong to the row. The others are the whole kernel's.
 static Sharing own_accumulators(const Team *t, IrStmt *source) {
   Sharing own = {0}, all = sharing_of(source);
@@ -32,29 +34,22 @@ static IrStmt *renamed_loop(IrStmt *loop, IrRenaming *renaming) {
   return copy;
 }
 
-// The members take whole runs in turn, and then what is left one iteration at a time.
+// Where accesses can be wide, the members take whole runs in turn. They take what is left one at a time.
 static void deal_runs(Team *t, IrStmt *loop) {
   IrBuilder *b = &t->grid.b;
+  IrExpr *zero = ir_int(b->unit, 0);
   Run run = run_plan(t->plan->mapper, loop);
   IrExpr *low = ir_let(b, "low", loop->loop.low), *high = ir_let(b, "high", loop->loop.high), *rest = low;
-  if (run.length > 1) {
-    IrExpr *span = ir_let(b, "span", ir_times(t->size, run.length));
-    IrExpr *trips = ir_sub(ir_max(high, low), low);
-    IrExpr *turns = ir_let(b, "turns", shifted_down(quotient_by(trips, run.length), t->size_bits));
-    IrExpr *wide = ir_let(
-        b, "wide", t->plan->layout == LAYOUT_ALONG ? run_is_aligned(&run, low) : ir_bool(b->unit, false));
-    IrExpr *start =
-        ir_let(b, "start", ir_add(low, ir_select(wide, ir_times(t->member, run.length), t->member)));
-    IrExpr *spacing = ir_let(b, "spacing", ir_select(wide, ir_int(b->unit, 1), t->size));
-    IrStmt *whole = ir_begin_for(b, "turn", ir_int(b->unit, 0), turns, LOOP_IN_ORDER);
-    whole->loop.unroll = 1;
-    run_append(
-        b, &run,
-        (RunPlace){ir_let(b, "first", ir_add(start, ir_mul(whole->loop.var->ref, span))), spacing, wide});
+  if (run.streams.count && t->plan->layout == LAYOUT_ALONG) {
+    IrExpr *whole = shifted_down(quotient_by(ir_sub(ir_max(high, low), low), run.length), t->size_bits);
+    IrExpr *turns = ir_let(b, "turns", ir_select(run_is_aligned(&run, low), whole, zero));
+    IrExpr *runs_before = ir_add(ir_mul(begin_rolled(b, "turn", zero, turns, 1), t->size), t->member);
+    IrExpr *first = ir_let(b, "first", ir_add(low, ir_times(runs_before, run.length)));
+    run_append(b, &run, (RunPlace){first, ir_int(b->unit, 1), ir_bool(b->unit, true)});
     ir_end(b);
-    rest = ir_add(low, ir_mul(turns, span));
+    rest = ir_add(low, ir_times(ir_mul(turns, t->size), run.length));
   }
-  (run.length > 1 ? run_leftovers : run_singly)(b, loop, ir_add(rest, t->member), t->size, high);
+  run_singly(b, loop, ir_add(rest, t->member), t->size, high)->loop.unroll = run.length == 1 ? 1 : UNROLLED;
 }
 
 static void share_by_runs(Team *t, IrStmt *loop, IrExpr *active) {
@@ -73,12 +68,11 @@ static void share_by_runs(Team *t, IrStmt *loop, IrExpr *active) {
 // The group loads the common reads of as many iterations as it has items, and each member then takes a
 // stretch of them. All the items of a warp read one word of local memory at a time, which is a broadcast.
 static void share_by_tiles(Team *t, IrStmt *loop, IrExprs reads, IrExpr *active) {
-  const int unrolled = 4;
   Grid *g = &t->grid;
   IrBuilder *b = &g->b;
   IrExpr *stretch = ir_let(b, "stretch", shifted_down(ir_int(b->unit, g->size), t->size_bits));
   IrExpr *from = ir_let(b, "from", ir_mul(t->member, stretch));
-  IrExpr *tile = loop_begin_stepped(b, "tile", loop->loop.low, loop->loop.high, g->size)->loop.var->ref;
+  IrExpr *tile = begin_rolled(b, "tile", loop->loop.low, loop->loop.high, g->size);
   IrVars held = {0};
   EACH (read, reads) {
     ir_add_var(&held, grid_local(g, (*read)->var->name, (*read)->type, 1, (int64_t[]){g->size}));
@@ -91,7 +85,7 @@ static void share_by_tiles(Team *t, IrStmt *loop, IrExprs reads, IrExpr *active)
   guard_begin(g, active);
   IrExpr *count = ir_let(b, "count", ir_min(stretch, ir_sub(ir_sub(loop->loop.high, tile), from)));
   IrStmt *inner = ir_begin_for(b, "step", ir_int(b->unit, 0), count, LOOP_IN_ORDER);
-  inner->loop.unroll = unrolled;
+  inner->loop.unroll = UNROLLED;
   IrExpr *slot = ir_let(b, "slot", ir_add(from, inner->loop.var->ref));
   for (int i = 0; i < reads.count; i++)
     index_replace(loop->loop.body, ir_renamed(&g->renaming, reads.items[i]), IR_AT(held.items[i], slot));
@@ -142,7 +136,7 @@ static void share_in_order(Team *t, IrStmt *loop, Sharing sharing, IrExpr *activ
   IrRenaming carried = {0}, totals = {0}, prefixes = {0}, running = {0};
   Stretch s = {.run = run_plan(t->plan->mapper, loop), .at.spacing = ir_int(b->unit, 1)};
   IrExpr *tiles = count_tiles(t, loop, s.run.length, active, uniform);
-  IrExpr *tile = ir_begin_for(b, "tile", ir_int(b->unit, 0), tiles, LOOP_IN_ORDER)->loop.var->ref;
+  IrExpr *tile = begin_rolled(b, "tile", ir_int(b->unit, 0), tiles, 1);
   IrExpr *runs_before = ir_add(ir_mul(tile, t->size), t->member);
   s.at.first = ir_let(b, "first", ir_add(loop->loop.low, ir_times(runs_before, s.run.length)));
   s.whole = ir_let(b, "whole", ir_at_most(ir_plus(s.at.first, s.run.length), loop->loop.high));

@@ -177,6 +177,11 @@ bool team_plan(const Mapper *m, const Nest *nest, TeamPlan *plan) {
 static IrExpr *typical_trips(const TeamPlan *plan, IrStmt *loop) {
   IrExpr *bound = region_bound(&plan->region, loop_trips(loop), true);
   if (bound) return bound;
+  // A piece ends a fixed length after its start, or at the end of the whole.
+  IrExpr *high = loop->loop.high;
+  if (ir_is_op(high, OP_MIN))
+    bound = region_bound(&plan->region, ir_sub(high->operands[0], loop->loop.low), true);
+  if (bound) return bound;
   Touches touches = touches_of(loop->loop.body, NULL);
   EACH (touch, touches)
     if (index_is_consecutive(touch->place, loop->loop.var) &&

@@ -153,7 +153,7 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   }
   order_loops(loop);
   IrExpr *worth = m->queued ? ir_bool(m->unit, true) : worth_kernel(m, work_of_loop(loop));
-  if (m->resident) worth = ir_bool(m->unit, true);
+  if (m->resident && !m->never_launch) worth = ir_bool(m->unit, true);
   if (spares_transfers(m)) worth = ir_or(worth, gpu_holds_much(m->unit, loop));
   if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
   bool undecided = worth->kind != EXPR_CONSTANT;
@@ -173,6 +173,10 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
 
 // Maps a loop on the host that is known to launch something large.
 static void map_time_loop(Mapper m, IrBuilder *b, IrStmt *loop) {
+  if (m.resident) {
+    map_inside(&m, b, loop);
+    return;
+  }
   IrBlock mapped = {0};
   IrBuilder inner = ir_builder(m.unit, &mapped, loop);
   m.resident = m.target->mapping == MAPPING_GPU && gpu_can_keep_resident(loop);
@@ -187,11 +191,13 @@ static void map_host_loop(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Mapper inside = *m;
   inside.repeated = true;
   IrExpr *work = work_of_largest_inside(loop), *worth = work ? worth_kernel(m, work) : NULL;
+  if (worth && m->resident) worth = ir_or(worth, gpu_has_few_steps(m->unit, loop));
   if (worth && ir_is_bool(worth, true) && m->target->mapping == MAPPING_GPU) {
     map_time_loop(inside, b, loop);
     return;
   }
   if (!worth || worth->kind == EXPR_CONSTANT) {
+    inside.never_launch |= worth && m->resident;
     map_inside(&inside, b, loop);
     return;
   }
@@ -241,7 +247,8 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
       map_loop(m, b, stmt);
     else if (stmt->kind == STMT_FOR && map_stencil(m, b, stmt))
       continue;
-    else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) && !m->repeated)
+    else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) &&
+             (!m->repeated || (m->resident && !m->never_launch)))
       map_host_loop(m, b, stmt);
     else if (!spares_transfers(m) || !gpu_visit_elements(m, b, stmt, block))
       map_inside(m, b, stmt);
