@@ -22,7 +22,9 @@ class Browser:
         # Chromium reads descriptor 3, and writes descriptor 4.
         redirect = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh"]
         self.process = subprocess.Popen(
-            [*redirect, program, *OPTIONS, f"--user-data-dir={folder}"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [*redirect, program, *OPTIONS, f"--user-data-dir={folder}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
         self.unread, self.events, self.session = b"", [], {}
         target = self.call("Target.createTarget", url="about:blank")
@@ -45,7 +47,9 @@ class Browser:
         return self.events[-1]
 
     def call(self, method, **parameters):
-        self.process.stdin.write(json.dumps({"id": 1, "method": method, "params": parameters, **self.session}).encode())
+        self.process.stdin.write(
+            json.dumps({"id": 1, "method": method, "params": parameters, **self.session}).encode()
+        )
         self.process.stdin.write(b"\0")
         self.process.stdin.flush()
         while "id" not in (message := self.receive()):
@@ -57,10 +61,18 @@ class Browser:
         return [event["params"] for event in self.events if event.get("method") == method]
 
     def open(self, path, width=1400, height=900):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
-        self.evaluate("new Promise(done => document.readyState == 'complete' ? done() : onload = () => done())")
+        self.evaluate(
+            "new Promise(done => document.readyState == 'complete' ? done() : onload = () => done())"
+        )
 
     def evaluate(self, script):
         answer = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)

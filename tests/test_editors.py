@@ -65,7 +65,9 @@ class Client:
     def type(self, name, text):
         document = {"uri": self.uri(name), "version": 1}
         if name in self.texts:
-            self.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [{"text": text}]})
+            self.notify(
+                "textDocument/didChange", {"textDocument": document, "contentChanges": [{"text": text}]}
+            )
         else:
             self.notify("textDocument/didOpen", {"textDocument": {**document, "text": text}})
         self.texts[name] = text
@@ -133,9 +135,15 @@ def test_definitions_are_found_even_while_the_text_is_broken(client):
             "* ^SCALE": "const ^SCALE",
         }.items():
             found = client.ask("definition", use)
-            assert (found["uri"], found["range"]["start"]) == (client.uri("main.doall"), position(text, declaration))
+            assert (found["uri"], found["range"]["start"]) == (
+                client.uri("main.doall"),
+                position(text, declaration),
+            )
         found = client.ask("definition", "^twice")
-        assert (found["uri"], found["range"]["start"]) == (client.uri("lib é.doall"), position(LIBRARY, "^twice"))
+        assert (found["uri"], found["range"]["start"]) == (
+            client.uri("lib é.doall"),
+            position(LIBRARY, "^twice"),
+        )
         assert client.ask("definition", '^"lib')["uri"] == client.uri("lib é.doall")
         assert client.ask("definition", "^print") is None
 
@@ -200,8 +208,16 @@ def test_bad_messages_are_refused_and_the_server_goes_on(client):
     assert client.request("textDocument/unknown") == -32601
     assert client.refusals == [-32700] * 3 + [-32600] * 3
     assert client.request("textDocument/hover", {}) == -32602
-    for name, line, character in ("main.doall", -1, 0), ("main.doall", 99, 0), ("main.doall", 10, 99), ("x", 0, 0):
-        place = {"textDocument": {"uri": client.uri(name)}, "position": {"line": line, "character": character}}
+    for name, line, character in (
+        ("main.doall", -1, 0),
+        ("main.doall", 99, 0),
+        ("main.doall", 10, 99),
+        ("x", 0, 0),
+    ):
+        place = {
+            "textDocument": {"uri": client.uri(name)},
+            "position": {"line": line, "character": character},
+        }
         assert client.request("textDocument/hover", place) is None
     assert "f32" in client.hover("var ^total")
 
@@ -223,7 +239,12 @@ def test_session_in_neovim(doall):
         *("nvim", "--headless", "--clean", "-n", "--cmd", "let &runtimepath .= ',' . $SYNTAX", source),
         *("-c", "lua dofile(vim.env.SESSION)", "-c", "cquit"),
         cwd=doall.folder,
-        env={"DOALL": doall.path, "SYNTAX": ROOT / "editors/vim", "SESSION": ROOT / "tests/editor/session.lua", **homes},
+        env={
+            "DOALL": doall.path,
+            "SYNTAX": ROOT / "editors/vim",
+            "SESSION": ROOT / "tests/editor/session.lua",
+            **homes,
+        },
         stdin=subprocess.DEVNULL,
     )
     assert done.returncode == 0, done.stderr
@@ -236,7 +257,18 @@ def test_session_in_neovim(doall):
         '\ufeffimport "lib é.doall"\r\nfn main(x: f64[n]) {  # größe\r\n  var total, size = 0.5, 1\r\n'
         '  do i in 0..n { total += twice(x[i]) }\r\n  print("😀漢\\n", total)\r\n}\r\n'
     )
-    groups = ["Include", "Function", "Type", "Number", "Operator", "Float", "Builtin", "", "Comment", "Escape"]
+    groups = [
+        "Include",
+        "Function",
+        "Type",
+        "Number",
+        "Operator",
+        "Float",
+        "Builtin",
+        "",
+        "Comment",
+        "Escape",
+    ]
     assert [group.removeprefix("doall") for group in seen["groups"]] == groups
 
 
@@ -245,7 +277,9 @@ def test_both_editors_know_every_word_of_the_language():
     keywords = re.findall(r'^"([a-z]+)" +ADD', (ROOT / "frontend/syntax/scanner.l").read_text(), re.MULTILINE)
     builtins = re.findall(r'(?:[A-Z]\(|\{)"(\w+)"', (ROOT / "frontend/types/builtins.c").read_text())
     assert {"doall", "argsort", "fma"} <= {*keywords, *builtins}
-    vim = " ".join(re.findall(r"^syntax keyword .*", (ROOT / "editors/vim/syntax/doall.vim").read_text(), re.MULTILINE))
+    vim = " ".join(
+        re.findall(r"^syntax keyword .*", (ROOT / "editors/vim/syntax/doall.vim").read_text(), re.MULTILINE)
+    )
     assert {*keywords, *builtins} <= set(vim.split())
 
     folder = ROOT / "editors/vscode"

@@ -39,7 +39,7 @@ let t=sum(y[:,0],axis=0)+
 while(s<1){
 
 }
-if a_long_name_for_a_condition { a_long_name_for_a_variable = 1 } else { another = [i for i in 1. .. .5][100000] }
+if a_long_name_for_a_condition{a_long_name_for_a_variable=1}else{another=[i for i in 1. .. .5][100000]}
      return -s,g ("a#b");
 # Last.
 
@@ -164,7 +164,10 @@ def test_check_and_mistakes_change_nothing(doall):
     assert {name: (doall.folder / name).read_text() for name in files} == files
 
     assert doall.command("fmt", "absent.doall", *files).returncode == 2
-    assert {name: (doall.folder / name).read_text() for name in files} == {**files, "untidy.doall": "fn f() {}\n"}
+    assert {name: (doall.folder / name).read_text() for name in files} == {
+        **files,
+        "untidy.doall": "fn f() {}\n",
+    }
     assert doall.command("fmt").returncode == 2
     assert doall.command("fmt", "-", input="fn f() {}\0 fn g() {}").returncode == 1
 

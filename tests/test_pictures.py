@@ -120,7 +120,9 @@ def random_block(chance, depth):
         if depth and chance.random() < 0.4:
             jump = chance.choice(["", "", "", "return"])
             sides = random_block(chance, depth - 1), random_block(chance, depth - 1)
-            statements.append(f"if {source} > 2 {{\n{sides[0]}\n{jump}}}" + chance.choice(["", f" else {{\n{sides[1]}}}"]))
+            statements.append(
+                f"if {source} > 2 {{\n{sides[0]}\n{jump}}}" + chance.choice(["", f" else {{\n{sides[1]}}}"])
+            )
         else:
             statements.append(chance.choice([f"{target} = work({source})", f"{target} += {source}"]))
     return "\n".join(statements)
@@ -138,7 +140,13 @@ def test_every_run_of_a_seeded_net_reaches_its_end(doall):
 @pytest.mark.quick
 def test_wrong_uses_are_refused_and_write_nothing(doall):
     name = doall.write(BRANCHES)
-    for words in ["--graph", "flow"], ["--dot", "--json"], ["--html", "a", "--dot"], ["--html", name], ["--html", "no/a"]:
+    for words in (
+        ["--graph", "flow"],
+        ["--dot", "--json"],
+        ["--html", "a", "--dot"],
+        ["--html", name],
+        ["--html", "no/a"],
+    ):
         assert doall.command("explain", name, *words).returncode == 2, words
     done = doall.command("explain", name, "--html", "page.html", env={"PATH": doall.folder})
     assert (done.returncode, "install graphviz" in done.stderr) == (4, True)
@@ -160,7 +168,9 @@ def show(browser, doall, *words, **size):
     page = doall.folder / "page.html"
     page.read_text(encoding="utf-8")
     browser.open(page, **size)
-    assert [event["request"]["url"] for event in browser.heard("Network.requestWillBeSent")] == [page.as_uri()]
+    assert [event["request"]["url"] for event in browser.heard("Network.requestWillBeSent")] == [
+        page.as_uri()
+    ]
     assert browser.heard("Runtime.exceptionThrown") == browser.heard("Log.entryAdded") == []
     assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -173,7 +183,10 @@ def arrows(browser, space=1):
     found = Counter()
     for kind, path in browser.each(f"{inside} .arrow", "[e.classList[1], e.getAttribute('d')]"):
         x0, y0, _, _, x1, y1 = map(int, re.findall(r"-?\d+", path))
-        step = [min(range(len(axis)), key=lambda k: abs(axis[k] - at)) for axis, at in ((rows, y1), (rows, y0), (columns, x1), (columns, x0))]
+        step = [
+            min(range(len(axis)), key=lambda k: abs(axis[k] - at))
+            for axis, at in ((rows, y1), (rows, y0), (columns, x1), (columns, x0))
+        ]
         found[kind, step[0] - step[1], step[2] - step[3]] += 1
     return found
 
@@ -186,7 +199,9 @@ def test_page_shows_verdicts_graphs_and_kernels(browser, doall):
     assert "wavefront" in browser.each(".remarks.parallel")[0]
     assert browser.each("#source .line > code") == SAMPLE.read_text().splitlines()
     assert browser.each(".graph .drawing svg", "e.getBoundingClientRect().height > 40") == [True] * 3
-    kernels = browser.each(".kernel", "[e.querySelector('.lines').textContent, e.querySelector('pre').textContent]")
+    kernels = browser.each(
+        ".kernel", "[e.querySelector('.lines').textContent, e.querySelector('pre').textContent]"
+    )
     assert all(re.fullmatch(r"kernel .*\n}\n", code, re.DOTALL) for _, code in kernels)
     assert any("cost[i + 1, j + 1] = min(" in lines and "cost[" in code for lines, code in kernels)
 
@@ -220,7 +235,13 @@ def test_iteration_spaces_show_the_direct_dependences(browser, doall):
 
 
 def test_the_programs_text_stays_text(browser, doall):
-    strings = ["</script><b id=x>", "&lt; &amp; &#65; ' `", '\\" \\\\N \\\\l %s \\\\', "</title></svg><!--", "é漢😀"]
+    strings = [
+        "</script><b id=x>",
+        "&lt; &amp; &#65; ' `",
+        '\\" \\\\N \\\\l %s \\\\',
+        "</title></svg><!--",
+        "é漢😀",
+    ]
     lines = [
         'import "<i>&\'.doall"',
         "fn digraph(inout node: i64[edge], lit: i64) {  # </code></pre><img src=x> \\",

@@ -149,6 +149,7 @@ bool command_lsp(const Options *options, doall_error *error) {
     }
     json_decref(message);
   }
+  publish_diagnostics(&server);
   documents_release(&server.documents);
   // The protocol asks for this status.
   return server.state == SERVER_SHUT_DOWN ||

@@ -128,13 +128,16 @@ static Dependences compare_sections(Scope scope, Groups groups) {
 
 static void list_statement(Explainer *explainer, Groups groups, int index, Dependences sections) {
   ExplainedStatement statement = {.span = groups.items[index].origin->span};
-  for (int i = 0; i < index; i++) {
+  // The dependences through sections are in the order of their earlier ends.
+  for (int i = 0, next = 0; i < index; i++) {
     const Group *earlier = &groups.items[i];
     if (!earlier->origin || earlier->origin->span.source != statement.span.source) continue;
     compare(explainer, earlier, &groups.items[index], &statement);
-    EACH (section, sections)
+    for (; next < sections.count && sections.items[next].from_index <= i; next++) {
+      const Dependence *section = &sections.items[next];
       if (section->from_index == i && section->to_index == index)
         add_after(explainer, &statement, earlier, explain_kind(section->kind), section->var->name);
+    }
   }
   PUSH(&explainer->unit->arena, explainer->statements, statement);
 }

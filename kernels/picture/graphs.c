@@ -2,6 +2,7 @@
 #include "kernels/picture/picture.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 // All the dependences of one kind between two statements: those that loops carry, or those that none does.
@@ -14,6 +15,7 @@ typedef struct {
 typedef LIST(Edge) Edges;
 
 void graph_begin(Picture *picture, const char *name, const char *direction) {
+  picture->stretch = 0;
   DRAW(picture,
        "digraph %s {\n"
        "  graph [id=%s rankdir=%s bgcolor=transparent nodesep=0.25 ranksep=0.3 fontname=monospace "
@@ -50,10 +52,14 @@ static void add_edge(const Picture *picture, Edges *edges, const Arrow *arrow, D
                 .carried = arrow->loop != NULL};
   if (!added.from || !added.to || !added.from->stmt || !added.to->stmt) return;
   Edge *edge = NULL;
-  EACH (known, *edges)
+  for (int i = edges->count - 1; i >= 0 && !edge; i--) {
+    Edge *known = &edges->items[i];
+    // Within a block, all the arrows to one statement come together.
+    if (!added.carried && known->to != added.to) break;
     if (known->from == added.from && known->to == added.to && known->kind == kind &&
         known->carried == added.carried)
       edge = known;
+  }
   if (!edge) {
     PUSH(&picture->unit->arena, *edges, added);
     edge = &edges->items[edges->count - 1];
@@ -80,6 +86,7 @@ static void draw_edge(Picture *picture, Edges edges, const Edge *edge) {
   static const char *const heads[] = {
       [DEPEND_FLOW] = "normal", [DEPEND_ANTI] = "normalnonetee", [DEPEND_OUTPUT] = "normalodot"};
   const Palette *palette = dependence_palette(edge->kind);
+  picture->stretch += abs(edge->to->number - edge->from->number);
   DRAW(picture, "  s%d -> s%d [label=\"", edge->from->number, edge->to->number);
   draw_labels(picture, edges, edge);
   DRAW(picture, "\" class=%s arrowhead=%s color=\"%s\"", palette->name, heads[edge->kind], palette->ink);

@@ -3,6 +3,9 @@
 
 #include "frontend/ir/walk.h"
 
+// Planning takes time in the cube of a block's length when no task is too small.
+enum { MOST_STATEMENTS = 300 };
+
 // The source of one IR statement: its statement in the block, and then those that were inlined into that.
 typedef struct {
   int task;
@@ -223,7 +226,10 @@ static Net net_build(const Picture *picture, Tasks tasks, const IrOrigin *owner)
 
 static Net *plan(const Picture *picture, IrFunction *function, IrBlock *block, const IrOrigin *owner) {
   TaskOptions options = {.grain = picture->unit->grain, .repeated = owner != NULL};
-  Net net = net_build(picture, tasks_plan(picture->unit, function, block, options), owner);
+  bool too_long = block->count > MOST_STATEMENTS;
+  Tasks whole = {&(Task){.stmts = *block}, 1, 0};
+  Net net = net_build(picture, too_long ? whole : tasks_plan(picture->unit, function, block, options), owner);
+  net.too_long = too_long;
   return arena_copy(&picture->unit->arena, &net, sizeof net);
 }
 

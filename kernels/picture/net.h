@@ -21,6 +21,7 @@ typedef struct Net {
   LIST(Event) events; // each after those that it waits for; the first is the start, and the last the end
   Graph order;        // closed
   bool forks;
+  bool too_long; // to be taken apart, so it is one task
 } Net;
 
 // Whether the first `count` choices of `inner` are those of `outer`.

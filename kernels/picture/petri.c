@@ -135,6 +135,7 @@ static void draw_control(Petri *p, int target, IrIndices sources) {
 
 // Draws the place that one of some tasks fills for a later event.
 static const char *draw_handover(Petri *p, IrIndices sources, int target) {
+  p->picture->stretch += target - sources.items[0];
   bool starts = sources.items[0] == 0 && !p->starts_with_fork;
   const char *place = add_place(p, starts ? token : "");
   EACH (source, sources)
@@ -176,7 +177,8 @@ static void draw_end(Petri *p) {
 
 static void draw_net(Picture *picture, Net net, int number) {
   Petri p = {picture, net, .number = number};
-  DRAW(picture, "  subgraph cluster_%d {\n  graph [label=\"%s\"]\n", number, net.title);
+  DRAW(picture, "  subgraph cluster_%d {\n  graph [label=\"%s%s\"]\n", number, net.title,
+       net.too_long ? ": too long to take apart" : "");
   draw_start(&p);
   for (int event = 1; event < net.events.count - 1; event++) {
     if (event_at(&p, event)->test)

@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-// Graphviz takes far more than linear time, and nobody could read a larger graph in a page.
-enum { MOST_GRAPH_LINES = 900, MOST_INSTANCES = 48 };
+// Graphviz takes far more than linear time, above all for long edges, and nobody could read a larger graph in
+// a page.
+enum { MOST_GRAPH_LINES = 900, MOST_STRETCH = 2000, MOST_INSTANCES = 48 };
 
 typedef struct {
   Observer observer; // first, so that it leads back here
@@ -86,7 +87,7 @@ static const char *finish_page(Observer *observer, const Target *target, doall_e
   const char *drawings[DOALL_GRAPH_TASKS + 1] = {0};
   for (doall_graph graph = DOALL_GRAPH_DATA; graph <= DOALL_GRAPH_TASKS; graph++) {
     const char *text = graph_text(picture, graph);
-    if (count_lines(text) > MOST_GRAPH_LINES) continue;
+    if (count_lines(text) > MOST_GRAPH_LINES || picture->stretch > MOST_STRETCH) continue;
     drawings[graph] = layout_graph(picture->unit, text, error);
     if (!drawings[graph]) return NULL;
   }

@@ -37,6 +37,7 @@ typedef struct {
   LIST(struct Net *) nets;
   LIST(Instance *) instances;
   Text text;
+  long stretch; // of the graph being drawn: how many nodes its edges pass, in all
 } Picture;
 
 #define DRAW(picture, ...) text_append(&(picture)->unit->arena, &(picture)->text, __VA_ARGS__)
