@@ -63,6 +63,7 @@ static int read_all(Arena *arena, int descriptor, Source *source) {
 }
 
 static bool read_source(Unit *unit, Source *source, Span from) {
+  source->text = "";
   int descriptor = open(source->path, O_RDONLY | O_CLOEXEC);
   int failure = descriptor < 0 ? errno : read_all(&unit->arena, descriptor, source);
   if (descriptor >= 0) close(descriptor);
