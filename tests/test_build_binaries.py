@@ -15,7 +15,8 @@ SAXPY = """fn saxpy(a: f32, x: f32[n], inout y: f32[n]) {
 
 # libclc is not a whole OpenCL library, so this uses everything that a kernel can ask of it.
 BUILT_INS = """type real = f32
-fn f(x: real[n], k: i64[n], b: u8[n], inout h: real[m], inout g: i64[m], inout s: u8[m]) -> (y: real[n], z: i64[n]) {
+fn f(x: real[n], k: i64[n], b: u8[n], inout h: real[m], inout g: i64[m], inout s: u8[m])
+    -> (y: real[n], z: i64[n]) {
   doall i in 0..n {
     let a = x[i]
     y[i] = abs(a) + clamp(a, 0, 1) + copysign(a, -a) + sqrt(a) + rsqrt(a) + cbrt(a) + exp(a) + exp2(a)
