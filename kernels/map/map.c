@@ -10,6 +10,7 @@
 #include "kernels/kernels.h"
 #include "kernels/map/queue.h"
 #include "kernels/stencil/stencil.h"
+#include "kernels/tasks/tasks.h"
 
 // The operations that a core gets through in the time of a launch and a wait.
 static const double launch_work[] = {[MAPPING_CPU] = 4e6, [MAPPING_GPU] = 1e5};
@@ -23,7 +24,7 @@ static IrExpr *worth_kernel(const Mapper *m, IrExpr *work) {
 
 static IrExpr *outruns(const Mapper *m, IrExpr *handicap) {
   const double cores_in_a_gpu = 256;
-  if (m->target->always_launch) return ir_bool(m->unit, true);
+  if (m->target->always_launch || m->never_launch) return ir_bool(m->unit, !m->never_launch);
   bool on_cpu = m->target->mapping == MAPPING_CPU;
   return ir_less(handicap, on_cpu ? ir_cast(DOALL_F64, workers(m->unit))
                                   : ir_float(m->unit, DOALL_F64, cores_in_a_gpu));
@@ -221,6 +222,13 @@ static bool map_stencil(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   return inside.chunks;
 }
 
+// The iterations of a loop on the host's threads share their arrays, which a launch would move.
+static void map_threads(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  Mapper inside = *m;
+  inside.repeated = inside.never_launch = true;
+  map_inside(&inside, b, loop);
+}
+
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
   if (ir_is_op(expr, OP_IS_WIDE))
     return ir_bool(expr->unit, ((const Mapper *)mapper)->target->mapping == MAPPING_GPU);
@@ -243,6 +251,8 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
       map_block(m, b, stmt->branch.condition->constant.u8 ? stmt->branch.then : stmt->branch.otherwise);
     else if (stmt == m->chunks)
       stencil_launch(m, b, stmt);
+    else if (stmt->kind == STMT_FOR && stmt->loop.on_host)
+      map_threads(m, b, stmt);
     else if (is_launchable(stmt))
       map_loop(m, b, stmt);
     else if (stmt->kind == STMT_FOR && map_stencil(m, b, stmt))
@@ -256,6 +266,7 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
 }
 
 void map_program(Unit *unit, IrFunction *entry, const Target *target) {
+  tasks_extract(unit, entry, target);
   IrFunctions functions = ir_reachable(unit, entry);
   EACH (item, functions) {
     IrFunction *function = *item;
@@ -264,7 +275,10 @@ void map_program(Unit *unit, IrFunction *entry, const Target *target) {
       IrBlock body = function->body;
       function->body = (IrBlock){0};
       IrBuilder b = ir_builder(unit, &function->body, NULL);
-      map_block(&(Mapper){.unit = unit, .target = target, .function = function->name}, &b, body);
+      map_block(
+          &(Mapper){
+              .unit = unit, .target = target, .function = function->name, .never_launch = function->on_host},
+          &b, body);
     }
     accurate_sums(unit, &function->body);
     if (!function->overlapping) prune(unit, &function->body);
