@@ -107,6 +107,7 @@ static IrStmt *lane_loop(Run *run) {
   Run inside = *run;
   inside.batch = &batch;
   ir_rewrite_block(body, use_scratch, &inside);
+  batch_carry_values(unit, &body);
   prune(unit, &body);
   loop->loop.body = ir_clone_with(body, source->loop.var, ir_add(run->block, run->lane));
   return loop;
@@ -159,7 +160,7 @@ static IrExpr *block_is_whole(const Run *run) {
   const Batch *batch = run->batch;
   IrExpr *last = ir_plus(run->block, batch->lanes - 1), *whole = ir_less(last, batch->loop->loop.high);
   EACH (slab, batch->slabs) {
-    IrExpr *inside = stage_in_bounds(slab->first, slab->kept);
+    IrExpr *inside = place_in_bounds(slab->first, slab->kept);
     whole = ir_and(whole, ir_and(ir_substitute(inside, batch->loop->loop.var, run->block),
                                  ir_substitute(inside, batch->loop->loop.var, last)));
   }

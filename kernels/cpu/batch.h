@@ -26,6 +26,9 @@ bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch
 IrExpr *slab_elements(const Slab *slab);
 bool slab_holds(const Slab *slab, const IrExpr *place);
 
+// carry.c: makes each recurrence keep in a cell what it stores for its next iteration.
+void batch_carry_values(Unit *unit, IrBlock *block);
+
 // batch.c: false, with nothing appended, if the lanes would not pay after all.
 bool batch_run(const Vectoriser *v, IrBuilder *b, const Batch *batch);
 

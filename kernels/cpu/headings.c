@@ -52,7 +52,7 @@ void heading_allocate(IrBuilder *b, const Lockstep *s, Heading *heading) {
 void heading_load_row(IrBuilder *b, const Heading *heading, IrRenaming *prefix, IrExpr *lane) {
   IrExpr *value = ir_renamed(prefix, heading->source);
   bool loads = heading->source->kind == EXPR_LOAD;
-  if (loads) ir_begin_if(b, stage_in_bounds(value, value->count));
+  if (loads) ir_begin_if(b, place_in_bounds(value, value->count));
   ir_store(b, IR_AT(heading->scratch, lane), value);
   if (loads) ir_end(b);
 }
@@ -72,7 +72,7 @@ void heading_load_chunk(IrBuilder *b, const Lockstep *s, const Heading *heading)
   IrExpr *leftmost = ir_plus(s->chunk, -(int64_t)grid->skew * (GRID_STRIP - 1));
   IrExpr *from = ir_let(b, "from", ir_max(leftmost, valid.from));
   IrExpr *first = ir_substitute(heading->source, grid->column, from);
-  ir_begin_if(b, stage_in_bounds(first, first->count));
+  ir_begin_if(b, place_in_bounds(first, first->count));
   IrExpr *column =
       loop_begin_stepped(b, "column", from, ir_min(ir_plus(s->chunk, s->length), valid.to), 1)->loop.var->ref;
   ir_store(b, in_piles(s, heading, ir_sub(column, leftmost), ir_int(b->unit, 0)),

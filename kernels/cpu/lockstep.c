@@ -185,18 +185,20 @@ static void run_strip(const Vectoriser *v, IrBuilder *b, Run *run) {
   ir_end(b);
 }
 
-// The windows share half of the first cache, and leave the rest to the rows on their way in and out.
+// The windows stay in the first cache, and leave half of it to any rows that are on their way in and out.
 static void allocate_scratch(IrBuilder *b, Run *run) {
   Lockstep *s = &run->s;
   int64_t front_bytes = 0, lanes = GRID_STRIP, padded = GRID_STRIP + 2 * LOCKSTEP_MARGIN;
+  int64_t room = s->core->level1_bytes * 3 / 4;
   int widest = 1;
   EACH (w, run->windows) {
     int size = doall_type_size(w->table->place->type);
     front_bytes += (int64_t)size * (w->margin + GRID_STRIP);
+    if (!w->table->passing) room = s->core->level1_bytes / 2;
     if (size > widest) widest = size;
   }
   s->length = LONGEST_CHUNK;
-  while (s->length > SHORTEST_CHUNK && s->length * front_bytes > s->core->level1_bytes / 2) s->length /= 2;
+  while (s->length > SHORTEST_CHUNK && s->length * front_bytes > room) s->length /= 2;
   EACH (w, run->windows) window_allocate(b, s, w);
   EACH (heading, run->headings) heading_allocate(b, s, heading);
   s->starts = array_on_stack(b, "starts", DOALL_I64, 1, &padded);

@@ -61,12 +61,3 @@ void stage_elements(IrBuilder *b, const Staging *s, StageDirection direction, Ir
   ir_store(b, direction == STAGE_IN ? staged : home, direction == STAGE_IN ? home : staged);
   ir_end(b);
 }
-
-IrExpr *stage_in_bounds(IrExpr *place, int dimensions) {
-  IrExpr *inside = ir_bool(place->unit, true);
-  for (int d = 0; d < dimensions; d++) {
-    IrExpr *index = ir_cast(DOALL_U64, place->operands[d]);
-    inside = ir_and(inside, ir_less(index, ir_cast(DOALL_U64, place->var->extent[d])));
-  }
-  return inside;
-}

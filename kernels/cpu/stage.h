@@ -31,7 +31,4 @@ void stage_squares(IrBuilder *b, const Staging *s, StageDirection direction, IrE
 void stage_elements(IrBuilder *b, const Staging *s, StageDirection direction, IrExpr *lane, IrExpr *from,
                     IrExpr *to);
 
-// Whether the first `dimensions` subscripts of a place are within bounds.
-IrExpr *stage_in_bounds(IrExpr *place, int dimensions);
-
 #endif

@@ -79,7 +79,7 @@ static Fronts valid_fronts(const Transfer *t, IrExpr *lane) {
 
 static IrExpr *row_exists(const Transfer *t, IrExpr *lane) {
   IrExpr *place = stage_at(&t->staging, t->staging.home, lane, t->s->chunk);
-  return stage_in_bounds(place, place->count - 1);
+  return place_in_bounds(place, place->count - 1);
 }
 
 // The fronts of a lane whose elements some iteration of the strip may read.

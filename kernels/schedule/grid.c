@@ -36,6 +36,22 @@ static bool distance_between(IrExpr *from, IrExpr *to, int64_t *distance) {
   return ir_equal(from, to) || ir_as_int(linear_tidy(ir_sub(to, from)), distance);
 }
 
+bool grid_plainly_less(IrExpr *a, IrExpr *b) {
+  int64_t distance;
+  return distance_between(a, b, &distance) && distance > 0;
+}
+
+bool grid_margins(IrExpr *lowest, IrExpr *highest, IrExpr *extent, IrExprs *margins) {
+  int64_t before, after;
+  if (!ir_as_int(lowest, &before) || !distance_between(highest, ir_plus(extent, -1), &after) || before < 0 ||
+      before > GRID_REACH || after < 0 || after > GRID_REACH)
+    return false;
+  Unit *unit = extent->unit;
+  for (int64_t k = 0; k < before; k++) PUSH(&unit->arena, *margins, ir_int(unit, k));
+  for (int64_t k = 1; k <= after; k++) PUSH(&unit->arena, *margins, linear_tidy(ir_plus(extent, -k)));
+  return true;
+}
+
 bool table_offset(const Table *table, IrExpr *place, Offset *offset) {
   if (place->kind != EXPR_LOAD || place->var != table->place->var) return false;
   for (int d = 0; d < place->count; d++) {
@@ -155,6 +171,8 @@ static bool is_beyond_a_grid(IrStmt *stmt, void *context) {
   return stmt->kind == STMT_ALLOCATE ? stmt->let.var->rank > 0 : !(IR_KIND(stmt->kind) & plain);
 }
 
+bool grid_body_is_plain(IrBlock body) { return !ir_any_stmt(body, is_beyond_a_grid, NULL); }
+
 static IrExpr *tidy(IrExpr *expr, void *context) {
   (void)context;
   return linear_tidy(expr);
@@ -216,8 +234,7 @@ bool grid_find(IrStmt *outer, Grid *grid) {
   IrBlock body = outer->loop.body;
   *grid = (Grid){.outer = outer, .inner = body.items[body.count - 1], .row = outer->loop.var, .skew = 1};
   grid->prefix = block_part(body, 0, body.count - 1);
-  if (!is_in_order(grid->inner) || ir_any_stmt(grid->inner->loop.body, is_beyond_a_grid, NULL) ||
-      ir_escapes(body))
+  if (!is_in_order(grid->inner) || !grid_body_is_plain(grid->inner->loop.body) || ir_escapes(body))
     return false;
   Region region = region_of(outer);
   straighten(grid, &region);

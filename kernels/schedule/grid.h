@@ -45,6 +45,11 @@ bool table_offset(const Table *table, IrExpr *place, Offset *offset); // false i
 // Whether a subscript is `var` or its negation, plus something that `region` does not change: 1, -1 or 0.
 int grid_direction(const Region *region, IrExpr *subscript, const IrVar *var);
 
+bool grid_body_is_plain(IrBlock body);        // whether it has only the statements that a grid may
+bool grid_plainly_less(IrExpr *a, IrExpr *b); // by a constant
+// The subscripts below `extent` that a range leaves out at its two ends. False unless they are few.
+bool grid_margins(IrExpr *lowest, IrExpr *highest, IrExpr *extent, IrExprs *margins);
+
 // The loop that ends a loop's body, if what comes before it can be repeated at any time; otherwise NULL.
 IrStmt *grid_inner_loop(IrStmt *loop);
 

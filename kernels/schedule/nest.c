@@ -44,6 +44,23 @@ IrStmt *loop_append_part(IrBuilder *b, IrStmt *loop, IrExpr *low, IrExpr *high) 
   return part;
 }
 
+IrStmt *scope_around(Unit *unit, IrBlock block) {
+  IrStmt *scope = NEW(&unit->arena, IrStmt);
+  scope->kind = STMT_SCOPE;
+  scope->scope.body = block;
+  return scope;
+}
+
+// A negative index is a huge unsigned one, so one comparison tests both ends.
+IrExpr *place_in_bounds(IrExpr *place, int dimensions) {
+  IrExpr *inside = ir_bool(place->unit, true);
+  for (int d = 0; d < dimensions; d++) {
+    IrExpr *index = ir_cast(DOALL_U64, place->operands[d]);
+    inside = ir_and(inside, ir_less(index, ir_cast(DOALL_U64, place->var->extent[d])));
+  }
+  return inside;
+}
+
 IrExpr *write_out_lets(IrBlock block, IrExpr *expr) {
   const int largest = 200;
   for (int i = block.count - 1; i >= 0 && expr; i--) {

@@ -25,6 +25,12 @@ IrStmt *loop_begin_stepped(IrBuilder *b, const char *name, IrExpr *low, IrExpr *
 // Appends a copy of a loop that covers only part of its range.
 IrStmt *loop_append_part(IrBuilder *b, IrStmt *loop, IrExpr *low, IrExpr *high);
 
+// A block as one statement, for the functions that take one.
+IrStmt *scope_around(Unit *unit, IrBlock block);
+
+// Whether the first `dimensions` subscripts of a place are within bounds.
+IrExpr *place_in_bounds(IrExpr *place, int dimensions);
+
 // An expression with the block's own lets written out in it. NULL if it is NULL, or grows too large.
 IrExpr *write_out_lets(IrBlock block, IrExpr *expr);
 

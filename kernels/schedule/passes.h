@@ -9,6 +9,12 @@ void simplify(Unit *unit, IrBlock *block);
 // Removes what nothing observes. Memory that the block does not allocate is taken to be observed.
 void prune(Unit *unit, IrBlock *block);
 
+// Cuts a loop where its variable passes a number from the data that it is tested against.
+void cut_at_thresholds(Unit *unit, IrFunction *function);
+
+// Keeps only the latest rows of a table whose earlier ones nothing reads again.
+void keep_recent_rows(Unit *unit, IrFunction *function);
+
 // Keeps a table's first filling out of the part that a dynamic program writes before it reads.
 void trim_fills(Unit *unit, IrFunction *function);
 

@@ -13,17 +13,10 @@ typedef struct {
   IrExpr *last[2], *lowest[2], *highest[2];
 } Box;
 
-static IrStmt *scope_of(Unit *unit, IrBlock block) {
-  IrStmt *scope = NEW(&unit->arena, IrStmt);
-  scope->kind = STMT_SCOPE;
-  scope->scope.body = block;
-  return scope;
-}
-
 // False unless the box is the same throughout `life`.
 static bool box_of(const Grid *grid, const Table *table, IrBlock life, Box *box) {
   if (!table->fresh || table->place->count != 2) return false;
-  Region region = region_of(scope_of(table->place->unit, life));
+  Region region = region_of(scope_around(table->place->unit, life));
   const IrVar *vars[] = {grid->row, grid->column};
   IrExpr *lows[] = {grid->outer->loop.low, grid->low}, *highs[] = {grid->outer->loop.high, grid->high};
   int signs[] = {table->row_sign, table->column_sign};
@@ -38,15 +31,10 @@ static bool box_of(const Grid *grid, const Table *table, IrBlock life, Box *box)
   return true;
 }
 
-static bool is_plainly_less(IrExpr *a, IrExpr *b) {
-  int64_t gap;
-  return ir_as_int(linear_tidy(ir_sub(b, a)), &gap) && gap > 0;
-}
-
 static bool is_outside(const Box *box, const IrExpr *place) {
   for (int d = 0; d < 2; d++)
-    if (is_plainly_less(place->operands[d], box->lowest[d]) ||
-        is_plainly_less(box->highest[d], place->operands[d]))
+    if (grid_plainly_less(place->operands[d], box->lowest[d]) ||
+        grid_plainly_less(box->highest[d], place->operands[d]))
       return true;
   return false;
 }
@@ -108,22 +96,10 @@ static bool is_fill(IrStmt *stmt, const IrVar *array) {
          loop_sweeps(nest.loops[1], place->operands[1], array->extent[1]);
 }
 
-// The subscripts in one dimension that the box leaves out. False unless they are few.
-static bool margins_of(const Box *box, const IrVar *array, int d, IrExprs *margins) {
-  int64_t before, after;
-  if (!ir_as_int(box->lowest[d], &before) ||
-      !ir_as_int(linear_tidy(ir_sub(ir_plus(array->extent[d], -1), box->highest[d])), &after) ||
-      before > GRID_REACH || after > GRID_REACH)
-    return false;
-  Unit *unit = array->ref->unit;
-  for (int64_t k = 0; k < before; k++) PUSH(&unit->arena, *margins, ir_int(unit, k));
-  for (int64_t k = 1; k <= after; k++) PUSH(&unit->arena, *margins, ir_plus(array->extent[d], -k));
-  return true;
-}
-
 static void fill_margins(IrStmt *fill, IrVar *array, const Box *box) {
   IrExprs margins[2] = {{0}};
-  if (!margins_of(box, array, 0, &margins[0]) || !margins_of(box, array, 1, &margins[1])) return;
+  for (int d = 0; d < 2; d++)
+    if (!grid_margins(box->lowest[d], box->highest[d], array->extent[d], &margins[d])) return;
   IrExpr *value = nest_of(fill, 2).body.items[0]->store.value, *zero = ir_int(value->unit, 0);
   IrBlock loops = {0};
   IrBuilder b = ir_builder(value->unit, &loops, fill);
@@ -136,7 +112,7 @@ static void fill_margins(IrStmt *fill, IrVar *array, const Box *box) {
     }
     ir_end(&b);
   }
-  *fill = *scope_of(b.unit, loops);
+  *fill = *scope_around(b.unit, loops);
 }
 
 // `before` ends with the grid.

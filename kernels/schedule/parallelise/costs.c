@@ -47,8 +47,7 @@ bool plan_is_charged(const Planner *p, Cost cost) {
   return false;
 }
 
-// Whether the device wants tiles of a few elements.
-static IrExpr *is_wide(Unit *unit) { return ir_unary(OP_IS_WIDE, real(unit, SMALL_TILE * SMALL_TILE)); }
+IrExpr *plan_is_wide(Unit *unit) { return ir_unary(OP_IS_WIDE, real(unit, SMALL_TILE * SMALL_TILE)); }
 
 void plan_charge_copy(Planner *p, IrExpr *elements) {
   plan_charge(p, COST_COPY);
@@ -72,7 +71,7 @@ bool plan_has_parallelism(IrBlock block) { return ir_any_stmt(block, is_long_and
 
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   Unit *unit = p->unit;
-  if (plan_is_charged(p, COST_LAYERS) && !p->progress.extras.count) return ir_not(is_wide(unit));
+  if (plan_is_charged(p, COST_LAYERS) && !p->progress.extras.count) return ir_not(plan_is_wide(unit));
   double operations = 0, factor = 1, launches = 1;
   EACH (cost, p->progress.costs) {
     operations += costs[*cost].operations;
@@ -90,7 +89,8 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   IrExpr *guard =
       ir_and(ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / launches)), ir_unary(OP_OUTRUNS, handicap));
   if (plan_is_charged(p, COST_GRID))
-    guard = ir_select(is_wide(unit), guard, ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / least_grid)));
+    guard = ir_select(plan_is_wide(unit), guard, ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / least_grid)));
+  if (p->progress.needs) return ir_and(p->progress.needs, guard);
   if (!plan_has_parallelism(loop->loop.body)) return guard;
   // Tiles repay the cost even on one core.
   if (plan_holds_product(loop)) return ir_unary(OP_WORTH_KERNEL, scaled(work, launches));
@@ -116,5 +116,5 @@ IrExpr *plan_tile(IrExpr *length, TileSide side) {
   if (side == SIDE_LAYERS) return at_most(share, MOST_LAYERS);
   IrExpr *large = side == SIDE_ROWS ? round_up(share, GRID_STRIP)
                                     : at_least(ceiling_div(length, tiles_across(unit)), LEAST_TILE_COLUMNS);
-  return ir_select(is_wide(unit), ir_int(unit, SMALL_TILE), large);
+  return ir_select(plan_is_wide(unit), ir_int(unit, SMALL_TILE), large);
 }

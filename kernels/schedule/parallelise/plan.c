@@ -137,12 +137,13 @@ static unsigned first_remedies(const Planner *p, IrStmt *loop) {
   IrBlock body = loop->loop.body;
   if (is_too_long(loop)) return REMEDY_SCAN;
   unsigned for_products = plan_holds_product(loop) ? REMEDY_COPY | REMEDY_EXTRACT : 0;
-  if (plan_has_parallelism(body)) return GENTLE | REMEDY_INTERCHANGE | for_products;
+  if (plan_has_parallelism(body)) return GENTLE | REMEDY_ROLLING | REMEDY_INTERCHANGE | for_products;
   if (!ir_contains(body, IR_KIND(STMT_FOR))) return THOROUGH;
   if (plan_is_layered(p, loop)) return GENTLE | REMEDY_WAVEFRONT;
-  return GENTLE | (ir_any_stmt(body, holds_loops, NULL) || is_time_loop(loop)
-                       ? 0
-                       : REMEDY_COPY | REMEDY_WAVEFRONT | REMEDY_ISOLATE_WAVEFRONT);
+  return GENTLE | REMEDY_ROLLING |
+         (ir_any_stmt(body, holds_loops, NULL) || is_time_loop(loop)
+              ? 0
+              : REMEDY_COPY | REMEDY_WAVEFRONT | REMEDY_ISOLATE_WAVEFRONT);
 }
 
 static void plan_block(Planner *p, IrBlock block, const IrSourceLoop *done);

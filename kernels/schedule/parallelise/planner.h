@@ -21,11 +21,12 @@ typedef enum {
   REMEDY_EXTRACT = 1 << 6,
   REMEDY_DISTRIBUTE = 1 << 7,
   REMEDY_VERSION = 1 << 8,
-  REMEDY_WAVEFRONT = 1 << 9,
-  REMEDY_ISOLATE_WAVEFRONT = 1 << 10,
-  REMEDY_INTERCHANGE = 1 << 11,
-  REMEDY_PARTLY = 1 << 12,
-  WHOLLY = REMEDY_WAVEFRONT - 1, // those that leave nothing in order
+  REMEDY_ROLLING = 1 << 9,
+  REMEDY_WAVEFRONT = 1 << 10,
+  REMEDY_ISOLATE_WAVEFRONT = 1 << 11,
+  REMEDY_INTERCHANGE = 1 << 12,
+  REMEDY_PARTLY = 1 << 13,
+  WHOLLY = REMEDY_ROLLING - 1, // those that leave nothing in order
 } Remedies;
 
 typedef enum {
@@ -56,6 +57,7 @@ typedef struct {
   LIST(Note) notes;
   LIST(Cost) costs;
   IrExprs extras; // f64 counts of the operations that temporary arrays cost
+  IrExpr *needs;  // NULL, or a further condition for the form to be chosen
 } Progress;
 
 typedef struct {
@@ -94,6 +96,7 @@ void plan_charge_copy(Planner *p, IrExpr *elements);
 void plan_charge_private_array(Planner *p, const IrStmt *loop, IrExpr *elements);
 // The test that chooses a costly parallel form over `loop`; NULL if it cannot be made before `form`.
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form);
+IrExpr *plan_is_wide(Unit *unit); // whether the device wants tiles of a few elements
 bool plan_is_charged(const Planner *p, Cost cost);
 // The side of a wavefront's tiles, along a loop of some length.
 typedef enum { SIDE_ROWS, SIDE_COLUMNS, SIDE_LAYERS, SIDE_STRIP } TileSide;
@@ -165,6 +168,7 @@ Remedy remedy_elements;                                                         
 Remedy remedy_rename, remedy_copy;                                               // arrays.c
 Remedy remedy_split, remedy_version;                                             // pieces.c
 Remedy remedy_align, remedy_distribute, remedy_partly, remedy_isolate_wavefront; // components.c
+Remedy remedy_rolling;                                                           // rolling.c
 Remedy remedy_wavefront, remedy_interchange;                                     // nests.c
 
 #endif

@@ -13,6 +13,7 @@ static const struct {
     {REMEDY_EXTRACT, remedy_extract},
     {REMEDY_DISTRIBUTE, remedy_distribute},
     {REMEDY_VERSION, remedy_version},
+    {REMEDY_ROLLING, remedy_rolling},
     {REMEDY_WAVEFRONT, remedy_wavefront},
     {REMEDY_ISOLATE_WAVEFRONT, remedy_isolate_wavefront},
     {REMEDY_INTERCHANGE, remedy_interchange},
