@@ -45,3 +45,7 @@ def declared_names(*headers):
     """The functions that some of the public headers declare and do not define."""
     text = "".join((ROOT / "include" / "doall" / header).read_text() for header in headers)
     return set(re.findall(r"^(?!static|typedef)\w.*?\b(doall_\w+)\(", text, re.MULTILINE))
+
+
+def runtime_names():
+    return declared_names("runtime.h", "bundle.h", "profile.h")

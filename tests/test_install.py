@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from built import LINK_FLAGS, declared_names, exported_names, needed_libraries, succeed
+from built import LINK_FLAGS, declared_names, exported_names, needed_libraries, runtime_names, succeed
 from conftest import BUILD, ROOT
 
 MATMUL = ["a=[[1,2],[3,4]]", "b=[[1],[1]]", "--mapping", "cpu", "--json"]
@@ -41,7 +41,7 @@ def test_only_the_public_api_is_exported(prefix):
     headers = [path.name for path in (prefix / "include" / "doall").iterdir()]
     runtime = library_folder(prefix) / "libdoall_runtime.so"
     assert exported_names(library_folder(prefix) / "libdoall.so") == declared_names(*headers)
-    assert exported_names(runtime) == declared_names("runtime.h", "bundle.h")
+    assert exported_names(runtime) == runtime_names()
     assert needed_libraries(runtime) == {"OpenCL"}
 
 

@@ -75,6 +75,11 @@ void doall_module_release(doall_module *module) {
 
 doall_function *doall_module_function(doall_module *module) { return module->function; }
 
+// OpenMP is linked in, and reads its settings before `main` can call doall_prepare_process.
+__attribute__((constructor(101))) static void prepare_openmp(void) {
+  setenv("OMP_WAIT_POLICY", "passive", false);
+}
+
 // The help says what the program's functions take, since its user has no source to look at.
 static char *summarise(void) {
   char *text = NULL;

@@ -75,6 +75,7 @@ bool request_read(Build *build);
 const char *request_name(Emit emit);
 
 // workspace.c. A path is NULL after an error.
+bool workspace_open(Build *build);
 char *workspace_path(Build *build, const char *extension);
 char *workspace_write(Build *build, const char *extension, Contents contents);
 Contents workspace_read(Build *build, const char *path);

@@ -9,7 +9,7 @@ typedef struct {
   const char *symbol; // of its doall_program
   const char *host, *kernels;
   doall_level level;
-  bool strict_fp;
+  bool strict_fp, has_tasks;
   LIST(doall_binary) binaries;
 } Part;
 

@@ -4,8 +4,8 @@
 
 #include "kernels/driver/native.h"
 #include "kernels/library/library.h"
+#include "runtime/context.h"
 
-#include <sched.h>
 #include <string.h>
 
 extern const char embedded_runtime[], embedded_runtime_end[];
@@ -20,17 +20,13 @@ static const char *const level_flags[] = {
 #endif
 };
 
-static int usable_cores(void) {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 static bool start_part(Build *build, const Part *part, ToolRun *run) {
   CommandLine command = {0};
   char *source = workspace_write(build, "c", build_text_contents(part->host));
   if (!source || !native_compiler(build->arena, &command, build->error)) return false;
   *run = (ToolRun){.product = workspace_path(build, "o"), .log = workspace_path(build, "log")};
   native_add_flags(build->arena, &command, part->strict_fp);
+  if (part->has_tasks) native_add_task_flags(build->arena, &command);
   tool_add_words(build->arena, &command, level_flags[part->level], " ");
   char *rest[] = {BUILD_TEXT(build, "-Ddoall_entry=%s", part->symbol), "-c", source, "-o",
                   BUILD_TEXT(build, "%s", run->product)};
@@ -42,7 +38,7 @@ static bool start_part(Build *build, const Part *part, ToolRun *run) {
 // Compiles the parts, one on each core, and adds their objects to the command that links them.
 static bool compile_parts(Build *build, const Bundle *bundle, CommandLine *command) {
   ToolRun *runs = NEW_ARRAY(build->arena, ToolRun, bundle->parts.count);
-  int cores = usable_cores(), started = 0;
+  int cores = context_threads(0), started = 0;
   bool compiled = true;
   for (int finished = 0;; finished++) {
     while (compiled && started < bundle->parts.count && started - finished < cores) {
@@ -55,6 +51,22 @@ static bool compile_parts(Build *build, const Bundle *bundle, CommandLine *comma
   }
 }
 
+static bool has_tasks(const Bundle *bundle) {
+  EACH (part, bundle->parts)
+    if ((*part)->has_tasks) return true;
+  return false;
+}
+
+// GCC has no flag for a static libgomp, but it looks in our folder first, and there finds a linker script
+// that names the archive. Clang asks for a library of another name, and is not affected.
+static bool prefer_static_openmp(Build *build, CommandLine *command) {
+  static const char script[] = "INPUT(-l:libgomp.a)\n";
+  if (!workspace_open(build)) return false;
+  PUSH(build->arena, *command, BUILD_TEXT(build, "-L%s", build->folder));
+  return tool_write_file(BUILD_TEXT(build, "%s/libgomp.so", build->folder), script, strlen(script),
+                         build->error);
+}
+
 // Links the parts, the C of `glue` and the object file `support` with a command that has been started.
 static bool link_into(Build *build, const Bundle *bundle, CommandLine command, const char *glue,
                       Contents support, const char *path) {
@@ -63,6 +75,7 @@ static bool link_into(Build *build, const Bundle *bundle, CommandLine command, c
   if (!source || !object || !compile_parts(build, bundle, &command)) return false;
   PUSH(build->arena, command, source);
   PUSH(build->arena, command, object);
+  if (has_tasks(bundle)) native_add_task_flags(build->arena, &command);
   // The loader is asked for by its full name, so that its development package is not needed.
   tool_add_words(build->arena, &command,
                  "-O2 -fPIC -Wl,--as-needed -l:libOpenCL.so.1 -lm -pthread " DOALL_LINK_FLAGS, " ");
@@ -82,6 +95,7 @@ bool link_executable(Build *build) {
   CommandLine command = {0};
   if (!native_compiler(build->arena, &command, build->error) || !variants_compile(build, &bundle))
     return false;
+  if (!prefer_static_openmp(build, &command)) return false;
   Text glue = {0};
   const char *const headers[] = {library_types_h, library_program_h, library_runtime_h, library_bundle_h};
   for (size_t index = 0; index < sizeof headers / sizeof *headers; index++)
@@ -139,10 +153,10 @@ bool link_library(Build *build) {
   return true;
 }
 
-// The library that generated code starts with has more than any one program uses.
-static const char no_warnings[] = "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
-                                  "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n#pragma GCC "
-                                  "diagnostic ignored \"-Wunused-variable\"\n";
+// The library that generated code starts with has more than any one program uses, and OpenMP is optional.
+#define IGNORE(warning) "#pragma GCC diagnostic ignored \"-W" warning "\"\n"
+static const char no_warnings[] = IGNORE("unused-function") IGNORE("unused-parameter")
+    IGNORE("unused-variable") IGNORE("missing-field-initializers") IGNORE("unknown-pragmas");
 
 static const char no_contraction[] = "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n"
                                      "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n";
@@ -155,7 +169,7 @@ bool link_source(Build *build) {
   const Part *part = bundle.parts.items[0];
   const char *source = BUILD_TEXT(
       build,
-      "// Generated by Doall %s. Compile it with GCC or Clang, best with -O3 and your processor's -march,\n"
+      "// Generated by Doall %s. Compile it with GCC or Clang, best with -O3, -fopenmp and your -march,\n"
       "// and link it with `pkg-config --libs doall-runtime`.\n%s%s#define doall_entry %s\n\n%s\n%s",
       doall_version(), no_warnings, part->strict_fp ? no_contraction : "", part->symbol, part->host,
       write_glue(build, &bundle, &interface));

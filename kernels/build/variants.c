@@ -136,7 +136,8 @@ static bool compile_entry(Build *build, Bundle *bundle, const doall_signature *s
                            (Part){.host = translation.emitted.host,
                                   .kernels = translation.emitted.kernels,
                                   .level = plan->facts.level,
-                                  .strict_fp = translation.unit->strict_fp});
+                                  .strict_fp = translation.unit->strict_fp,
+                                  .has_tasks = translation.unit->forks});
     if (!embed(build, plan, part)) return false;
     PUSH(build->arena, entry.variants, (Variant){plan->facts, part});
   }

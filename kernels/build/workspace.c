@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool create_folder(Build *build) {
+bool workspace_open(Build *build) {
+  if (build->folder) return true;
   const char *root = getenv("TMPDIR");
   char *folder = BUILD_TEXT(build, "%s/doall-build-XXXXXX", root && root[0] == '/' ? root : "/tmp");
   if (!mkdtemp(folder))
@@ -17,7 +18,7 @@ static bool create_folder(Build *build) {
 }
 
 char *workspace_path(Build *build, const char *extension) {
-  if (!build->folder && !create_folder(build)) return NULL;
+  if (!workspace_open(build)) return NULL;
   return BUILD_TEXT(build, "%s/part%d.%s", build->folder, build->temporary_count++, extension);
 }
 

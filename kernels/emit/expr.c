@@ -117,9 +117,10 @@ static Code load(Writer *w, IrExpr *expr) {
 
 bool expr_is_plain(const Writer *w, IrOp op, doall_type type, bool exact) {
   if (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_NEG) {
-    // Only the host's compiler is told that signed arithmetic wraps. The product of two u16 is a signed int.
+    // Only our own runs of the C compiler say that signed arithmetic wraps. The product of two u16 is a
+    // signed int.
     bool overflows = type == DOALL_I32 || type == DOALL_I64 || (type == DOALL_U16 && op == OP_MUL);
-    return exact || !overflows || !w->module->opencl;
+    return exact || !overflows || (!w->module->opencl && !w->emitter->target->host_may_overflow);
   }
   return op != OP_SHL && op != OP_SHR && expr_symbol(op);
 }
