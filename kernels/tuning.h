@@ -7,6 +7,13 @@
 // X(enumerator, name, mapping, family, default, legal values...)
 // The settings of a family shape the same kernels, so they have to be searched together.
 #define TUNING_SETTINGS(X)                                                                                   \
+  /* A product on a CPU: the depth that is packed at a time, as a percentage of the usual one, */            \
+  X(CPU_DEPTH, "cpu_depth", CPU, "panel", 100, 25, 50, 75, 100, 150, 200)                                    \
+  /* the eighths of the level 2 cache that packed columns fill, */                                           \
+  X(CPU_PANELS, "cpu_panels", CPU, "panel", 5, 1, 2, 3, 5, 7, 10)                                            \
+  /* the most vectors across a tile, and the most rows in a task. */                                         \
+  X(CPU_VECTORS, "cpu_vectors", CPU, "panel", 3, 2, 3)                                                       \
+  X(CPU_TASK_ROWS, "cpu_task_rows", CPU, "panel", 2048, 256, 512, 1024, 2048, 4096)                          \
   /* A stencil's time tiles: the percentage of the level 1 cache that one sweep of a tile fills, */          \
   X(TIME_TILE, "time_tile", CPU, "time", 75, 1, 40, 75, 150, 600)                                            \
   /* the percentage of the level 2 cache for the rows that a tile leaves to the next, */                     \
@@ -34,7 +41,7 @@
   X(PRODUCT_COLUMNS, "product_columns", GPU, "product", 128, 64, 128, 256)                                   \
   X(PRODUCT_ITEM_ROWS, "product_item_rows", GPU, "product", 8, 4, 8, 16)                                     \
   X(PRODUCT_ITEM_COLUMNS, "product_item_columns", GPU, "product", 8, 4, 8, 16)                               \
-  X(PRODUCT_SLAB, "product_slab", GPU, "product", 8, 8, 16, 32)                                             \
+  X(PRODUCT_SLAB, "product_slab", GPU, "product", 8, 8, 16, 32)                                              \
   /* A product takes smaller tiles, or splits its depth, if it would have fewer than this many. */           \
   X(PRODUCT_TILES, "product_tiles", GPU, "product", 128, 1, 16, 64, 128, 256)                                \
   /* The keys that an item holds in a pass of the radix sort. An odd number keeps items in different banks.  \

@@ -8,9 +8,9 @@
 //                       after the last block, finish the tile's elements
 #include "kernels/cpu/product.h"
 
-enum { TASK_ROWS = 2048, BAND_BYTES = 4 * CACHE_LINE };
+enum { BAND_BYTES = 4 * CACHE_LINE };
 
-static Tiling choose_tiling(const Core *core, const Product *product) {
+static Tiling choose_tiling(const Core *core, const Tuning *tuning, const Product *product) {
   int64_t size = doall_type_size(product->type), column_operands = 0;
   bool across = false;
   EACH (operand, product->operands) {
@@ -19,15 +19,17 @@ static Tiling choose_tiling(const Core *core, const Product *product) {
   }
   Tiling t = {.lanes = lanes_in_register(core, product->type), .rows = core->vector_registers / 4};
   // The sums, one row of a panel, and a broadcast element must all fit in registers.
-  t.vectors = product->operands.count == 2 ? 3 : 2;
+  t.vectors = product->operands.count == 2 ? tuning_get(tuning, SETTING_CPU_VECTORS) : 2;
   t.width = (int64_t)t.lanes * t.vectors;
   t.depth = size == 4 ? 384 : 256;
   if (core->level2_bytes < 1 << 20) t.depth /= 2;
+  t.depth = t.depth * tuning_get(tuning, SETTING_CPU_DEPTH) / 100;
   // The panels share the level 2 cache with the rows and sums that pass through it.
-  int64_t panels =
-      core->level2_bytes * 5 / 8 / (t.depth * t.width * size * (column_operands > 1 ? column_operands : 1));
+  int64_t room = core->level2_bytes * tuning_get(tuning, SETTING_CPU_PANELS) / 8;
+  int64_t panels = room / (t.depth * t.width * size * (column_operands > 1 ? column_operands : 1));
   t.columns = (panels > 2 ? panels : 2) * t.width;
   t.band = across ? BAND_BYTES / size : t.rows;
+  t.task_rows = tuning_get(tuning, SETTING_CPU_TASK_ROWS);
   return t;
 }
 
@@ -110,7 +112,7 @@ static Plan make_plan(IrBuilder *b, const Product *product, const Tiling *t, boo
   IrExpr *rows = loop_trips(product->row), *columns = loop_trips(product->column),
          *depth = loop_trips(product->depth);
   IrExpr *batch = product_batches(product);
-  IrExpr *row_blocks = ir_cell(b, "row_blocks", ceiling_div_by(rows, TASK_ROWS));
+  IrExpr *row_blocks = ir_cell(b, "row_blocks", ceiling_div_by(rows, t->task_rows));
   IrExpr *column_blocks = ir_cell(b, "column_blocks", ceiling_div_by(columns, t->columns));
   if (shared) spread_over_workers(b, product, batch, row_blocks, column_blocks);
   Plan plan;
@@ -139,7 +141,7 @@ static void allocate_buffers(Task *task) {
     const char *name = operand->of_column ? "packed_columns" : "packed_rows";
     task->packed[o] = ir_allocate(b, ir_new_array(b->unit, name, operand->expr->type, 3, extents));
   }
-  IrExpr *slots = ir_times(panels, TASK_ROWS / t->rows);
+  IrExpr *slots = ir_times(panels, t->task_rows / t->rows);
   task->sums =
       ir_allocate(b, ir_new_array(b->unit, "sums", product->type, 3, (IrExpr *[]){slots, rows, width}));
 }
@@ -184,7 +186,8 @@ static void run_task(Task *task, const Plan *plan, IrExpr *index) {
 
 void cpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
   IrBuilder inside;
-  Task task = {&m->target->device, product, choose_tiling(&m->target->device, product), .b = &inside};
+  Task task = {&m->target->device, product, choose_tiling(&m->target->device, &m->target->tuning, product),
+               .b = &inside};
   Plan plan = make_plan(b, product, &task.tiling, true);
   Kernel kernel = {.loop = product->row};
   IrExpr *index = cpu_begin_tasks(b, &kernel, &inside, plan.tasks);
@@ -194,7 +197,7 @@ void cpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
 }
 
 void cpu_run_product(const Core *core, IrBuilder *b, const Product *product) {
-  Task task = {core, product, choose_tiling(core, product), .b = b};
+  Task task = {core, product, choose_tiling(core, &(Tuning){0}, product), .b = b};
   Plan plan = make_plan(b, product, &task.tiling, false);
   allocate_buffers(&task);
   run_task(&task, &plan, begin_loop(&task, "task", plan.tasks, 1));

@@ -11,7 +11,7 @@ enum { TILE_ROWS = 8, TILE_VECTORS = 3 }; // at most
 typedef struct {
   int lanes, rows, vectors;
   int64_t width; // of a panel: the tile's vectors side by side
-  int64_t depth, columns;
+  int64_t depth, columns, task_rows;
   int64_t band; // the rows that are packed together
 } Tiling;
 
