@@ -1,5 +1,7 @@
-"""Programs that reach each kind of kernel in the GPU mapping. Their data are small whole numbers, so that every
-grouping of a sum gives the same result."""
+"""Programs that reach each kind of kernel in the GPU mapping.
+
+Their data are small whole numbers, so that every grouping of a sum gives the same result.
+"""
 
 from dataclasses import dataclass, field
 
@@ -68,8 +70,8 @@ fn main(x: f32[n], k: i8[n]) -> (mapped: f64[n], shifted: f32[n], flags: bool[n]
 """
 
 ROWS = """
-fn main(a: f32[m, n]) -> (centred: f32[m, n], sums: f32[m], columns: f32[n], along: f32[m, n], down: f32[m, n],
-                          grand: f32) {
+fn main(a: f32[m, n]) -> (centred: f32[m, n], sums: f32[m], columns: f32[n], along: f32[m, n],
+                          down: f32[m, n], grand: f32) {
   doall i in 0..m {
     let lowered = a[i] - max(a[i])
     let total = sum(lowered)
@@ -99,7 +101,8 @@ fn main(start: i32[bounds], column: i32[entries], value: f32[entries], x: f32[n]
 """
 
 TILES = """
-fn main(a: f32[l, m, n]) -> (turned: f32[n, m, l], blurred: f32[l, m, n], wrapped: f32[l, m, n], change: f32) {
+fn main(a: f32[l, m, n]) -> (turned: f32[n, m, l], blurred: f32[l, m, n], wrapped: f32[l, m, n], change: f32,
+                             filtered: f32[m, n]) {
   turned = transpose(a)
   doall p in 0..l, i in 1..m - 1, j in 2..n - 1 {
     var total: f32
@@ -108,6 +111,7 @@ fn main(a: f32[l, m, n]) -> (turned: f32[n, m, l], blurred: f32[l, m, n], wrappe
     change = max(change, abs(total))
   }
   doall p in 0..l, i in 0..m, j in 0..n { wrapped[p, i, j] = a[p, (i - 1) % m, j] - a[p, i, (j + 1) % n] }
+  doall i in 0..m - 1, j in 0..n - l { filtered[i, j] = sum(a[0, i + 1, j + q] * a[q, 0, 0] for q in 0..l) }
 }
 """
 
@@ -178,7 +182,10 @@ CASES = {
     ),
     "segments": Case(SEGMENTS, ["y", "peaks"], sparse, [(40, 3), (13, 150)]),
     "tiles": Case(
-        TILES, ["turned", "blurred", "wrapped", "change"], matrix, [(2, 3, 4), (2, 9, 37), (19, 3, 21)]
+        TILES,
+        ["turned", "blurred", "wrapped", "change", "filtered"],
+        matrix,
+        [(2, 3, 4), (2, 10, 37), (19, 3, 21)],
     ),
     "pairs": Case(PAIRS, ["pull", "nearest"], matrix, [(1, 2), (37, 2), (133, 2)]),
     "histograms": Case(

@@ -9,32 +9,16 @@ EXACT = {"DOALL_BUFFERS": "exact", "ASAN_OPTIONS": "verify_asan_link_order=0:det
 
 
 class Checker:
-    """Oclgrind exits with 0 whatever it finds, and each run starts its log again, so a shell keeps them all."""
+    """Oclgrind exits with 0 whatever it finds, and each run starts a new log, so a shell keeps them all."""
+
+    KEEP = '"$@" 2>errors; code=$?; cat errors >&2; grep FATAL errors | cat - run.log >>findings; exit $code'
 
     def __init__(self, folder, build_options=""):
-        self.log = folder / "findings.log"
+        self.log = folder / "findings"
         self.log.touch()
-        keep = f'"$@" 2>errors; status=$?; cat errors >&2; grep FATAL errors | cat - run.log >>{self.log.name}; exit $status'
-        self.words = [
-            "sh",
-            "-c",
-            keep,
-            "sh",
-            "oclgrind",
-            "--data-races",
-            "--uniform-writes",
-            "--check-api",
-            "--log",
-            "run.log",
-        ]
-        self.words += [
-            "--local-mem-size",
-            "49152",
-            "--num-threads",
-            "1",
-            "--build-options",
-            f"-cl-opt-disable {build_options}",
-        ]
+        self.words = ["sh", "-c", self.KEEP, "sh", "oclgrind", "--log", "run.log", "--check-api"]
+        self.words += ["--data-races", "--uniform-writes", "--local-mem-size", "49152", "--num-threads", "1"]
+        self.words += ["--build-options", f"-cl-opt-disable {build_options}"]
 
     def findings(self):
         return self.log.read_text()
@@ -54,6 +38,31 @@ def test_samples_and_benchmarks(doall, name):
     got = programs.run(doall, program, *MODES["gpu"], under=checker.words, env=environment)
     assert checker.findings() == ""
     assert program.agrees(got, programs.run(doall, program, *MODES["interp"]))
+
+
+@pytest.mark.parametrize("n", [40, 9000])
+def test_loops_that_choose_between_the_host_and_the_device(doall, n):
+    """Oclgrind counts as a GPU, so without --mapping the sizes decide what is launched."""
+    source = """
+    fn main(inout u: i64[n], inout edge: i64[4, 300]) -> (highest: i64) {
+      do t in 0..2 {
+        let mean = sum(u * u % 7) // n
+        do i in 1..300 {
+          doall j in 0..4 { edge[j, i] = edge[3 - j, i - 1] * edge[j, i - 1] % 11 + mean + u[j] }
+        }
+        doall j in 0..9 { u[j] += edge[0, 299] }
+        highest = max(highest, max(u))
+      }
+    }
+    """
+    arguments, results = {"u": f"random:{n}:0..99", "edge": "random:4x300:0..9"}, ["u", "edge", "highest"]
+    checker = Checker(doall.folder)
+    got = doall.run(
+        source, arguments, results, under=checker.words, env={**EXACT, "DOALL_TUNING": gpu_programs.SMALL}
+    )
+    assert checker.findings() == ""
+    for actual, wanted in zip(got, doall.run(source, arguments, results, mode="interp"), strict=True):
+        assert (actual == wanted).all()
 
 
 def test_a_kernel_without_its_barriers_is_caught(doall):

@@ -3,6 +3,7 @@
 #include "frontend/ir/evaluate.h"
 #include "frontend/ir/print.h"
 #include "kernels/emit/fork.h"
+#include "kernels/emit/gpu.h"
 #include "kernels/emit/vector.h"
 
 #include <inttypes.h>
@@ -225,6 +226,8 @@ static Code operation(Writer *w, IrExpr *expr) {
   case OP_WORKERS: return (Code){"run->call->workers", LEVEL_PRIMARY};
   case OP_GROUP_ID: return (Code){"(i64)get_group_id(0)", LEVEL_UNARY};
   case OP_LOCAL_ID: return (Code){"(i64)get_local_id(0)", LEVEL_UNARY};
+  case OP_FAILED:
+  case OP_SHUFFLE: return gpu_write_operation(w, expr);
   case OP_LANE:
   case OP_ANY: return vector_to_scalar(w, expr);
   case OP_NOT: return type == DOALL_BOOL ? negation(w, x[0]) : narrowed(w, type, prefix(w, "~", x[0]));

@@ -2,8 +2,6 @@
 
 #include "kernels/library/library.h"
 
-extern const char library_nvidia_cl[];
-
 static void need_nvidia(Writer *w) { writer_need(w, "%s", library_nvidia_cl); }
 
 Code gpu_write_operation(Writer *w, IrExpr *expr) {

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-extern const char library_sort_radix_cl[];
-
 enum { LARGEST_GROUP = 256 };
 
 static int group_size(const Target *target) {

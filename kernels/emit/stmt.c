@@ -181,7 +181,9 @@ static void write_for(Writer *w, const IrStmt *stmt) {
     low = FORMAT(w, "doall_deal(status, %s, %s, %" PRId64 ")", low, high, stmt->loop.step);
     next = FORMAT(w, "%s = %s", name, low);
   }
-  if (stmt->loop.unroll && w->module->opencl) writer_line(w, "DOALL_UNROLL(%d)", stmt->loop.unroll);
+  if (stmt->loop.unroll && w->module->opencl)
+    writer_line(w, "%s",
+                stmt->loop.unroll == 1 ? "DOALL_ROLLED" : FORMAT(w, "DOALL_UNROLL(%d)", stmt->loop.unroll));
   writer_line(w, "for (i64 %s = %s; %s < %s; %s) {", name, low, name, high, next);
   poll_write(w, stmt);
   write_nested(w, stmt->loop.body);

@@ -64,13 +64,15 @@ void guard_end(Grid *g) {
   end_choice(b);
 }
 
-static bool loads_array(IrExpr *expr, void *context) {
+static bool needs_guard(IrExpr *expr, void *context) {
   (void)context;
+  if (ir_is_op(expr, OP_QUOTIENT) || ir_is_op(expr, OP_REMAINDER))
+    return expr->operands[1]->kind != EXPR_CONSTANT;
   return expr->kind == EXPR_LOAD && expr->count;
 }
 
 IrExpr *guard_value(Grid *g, const char *name, IrExpr *value, IrExpr *condition) {
-  if (!ir_any_expr(value, loads_array, NULL)) return value;
+  if (!ir_any_expr(value, needs_guard, NULL)) return value;
   IrExpr *cell = ir_cell(&g->b, name, ir_number(g->b.unit, value->type, 0));
   guard_begin(g, condition);
   ir_store(&g->b, cell, value);

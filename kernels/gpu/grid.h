@@ -49,7 +49,7 @@ void grid_barrier(Grid *g);
 // Encloses code that runs only where `condition`, which may be NULL, holds and nothing has failed.
 void guard_begin(Grid *g, IrExpr *condition);
 void guard_end(Grid *g);
-// A value that is read under a guard, if it loads from an array. It is zero elsewhere.
+// A value that is computed under a guard, if it loads from an array or divides. It is zero elsewhere.
 IrExpr *guard_value(Grid *g, const char *name, IrExpr *value, IrExpr *condition);
 
 // exchange.c: the items whose numbers differ only in the bits `low` up to `high` form a team.

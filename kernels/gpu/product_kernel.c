@@ -249,6 +249,7 @@ void product_launch(const Mapper *m, IrBuilder *b, const Product *product, Produ
   finish_elements(k, sums, NULL, NULL);
   end_choice(&g->b);
   guard_end(g);
+  if (g->repeats) grid_barrier(g);
   grid_end_task(g);
   grid_close(g);
 }

@@ -133,12 +133,54 @@ static void find_windows(const Mapper *m, Tiling *t, IrStmt *outermost) {
   }
 }
 
+// An item's rows can share their inner loops if those are alike for all, and have only scalars of their own.
+static bool spoils_jam(IrStmt *stmt, void *region) {
+  if (stmt->kind == STMT_FOR)
+    return !region_invariant(region, stmt->loop.low) || !region_invariant(region, stmt->loop.high);
+  if (stmt->kind == STMT_ALLOCATE) return stmt->let.var->rank > 0;
+  IrBlock *child;
+  for (int c = 0; (child = ir_child(stmt, c)); c++)
+    if (ir_contains(*child, IR_KIND(STMT_FOR))) return true;
+  return stmt->kind == STMT_REPEAT;
+}
+
+// Appends a block once for each of the renamings, with one copy of each loop around them all. The rows of a
+// convolution then load each weight once.
+//
+//   for p { s0 += f(i, p) }; for p { s1 += f(i + 1, p) }   becomes   for p { s0 += f(i, p); s1 += f(i + 1, p)
+//   }
+static void jam(IrBuilder *b, IrBlock block, IrRenaming *rows, int count) {
+  EACH (stmt, block) {
+    if ((*stmt)->kind != STMT_FOR) {
+      for (int r = 0; r < count; r++) ir_append_all(b, ir_clone(b->unit, ir_only(stmt), &rows[r]));
+      continue;
+    }
+    IrStmt *loop = loop_begin_like(b, *stmt, (*stmt)->loop.low, (*stmt)->loop.high);
+    for (int r = 0; r < count; r++) ir_rename_value(&rows[r], (*stmt)->loop.var, loop->loop.var->ref);
+    jam(b, (*stmt)->loop.body, rows, count);
+    ir_end(b);
+  }
+}
+
+static void append_rows(IrBuilder *b, IrStmt *loop, IrExpr *first, int count) {
+  if (!ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) || count == 1) {
+    run_append(b, &(Run){.loop = loop, .length = count},
+               (RunPlace){first, ir_int(b->unit, 1), ir_bool(b->unit, false)});
+    return;
+  }
+  IrRenaming *rows = NEW_ARRAY(&b->unit->arena, IrRenaming, count);
+  for (int r = 0; r < count; r++)
+    ir_rename_value(&rows[r], loop->loop.var, ir_let(b, loop->loop.var->name, ir_plus(first, r)));
+  jam(b, loop->loop.body, rows, count);
+}
+
 static Tiling plan_tiling(const Mapper *m, const Nest *nest) {
   Tiling t = {.nest = choose_rows(nest), .item_rows = target_setting(m->target, SETTING_TILE_ROWS)};
   for (int side = 0; side < 2; side++) t.sides[side] = t.nest.loops[nest->depth - 2 + side];
   // Windows may take half of local memory.
   t.size = grid_size(m, 2 * grid_exchange_bytes(sharing_of(nest->loops[0])));
-  if (ir_contains(nest->body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT))) t.item_rows = 1;
+  Region region = region_of(nest->loops[0]);
+  if (ir_any_stmt(nest->body, spoils_jam, &region)) t.item_rows = 1;
   t.length[1] = target_setting(m->target, SETTING_TILE_COLUMNS);
   // A transpose needs long runs of memory in both directions.
   if (t.length[1] > WARP && reads_down(touches_of(nest->body, NULL), t.sides[0], t.sides[1]))
@@ -216,8 +258,7 @@ static void run_rows(Grid *g, const Tiling *t, IrExpr *const *corner, IrBlock bo
   rows.loop.body = ir_clone_with(body, t->sides[1]->loop.var, column);
   guard_begin(g, ir_less(column, t->sides[1]->loop.high));
   ir_begin_if(b, ir_at_most(ir_plus(first, t->item_rows), high));
-  run_append(b, &(Run){.loop = &rows, .length = t->item_rows},
-             (RunPlace){first, one, ir_bool(b->unit, false)});
+  append_rows(b, &rows, first, t->item_rows);
   ir_begin_else(b);
   if (t->item_rows > 1) run_leftovers(b, &rows, first, one, high);
   ir_end(b);

@@ -20,10 +20,12 @@
 // alignment.
 #ifdef DOALL_ON_CPU
 #define DOALL_UNROLL(count)
+#define DOALL_ROLLED
 #define DOALL_MOVE(T, N, to_space, to, from_space, from) vstore##N(vload##N(0, from), 0, to)
 #else
 #define DOALL_PRAGMA(words) _Pragma(#words)
 #define DOALL_UNROLL(count) DOALL_PRAGMA(unroll count)
+#define DOALL_ROLLED DOALL_PRAGMA(nounroll)
 #define DOALL_MOVE(T, N, to_space, to, from_space, from)                                                     \
   (*(to_space T##N *)(to) = *(const from_space T##N *)(from))
 // A GPU has an instruction for this, which is within the language's bound.
@@ -41,9 +43,6 @@
 
 // Only the failures of earlier kernels matter, so the word may come from a cache. Every item reads it.
 DOALL_FUNCTION bool doall_has_failed(global i64 *status) { return DOALL_PEEK(atomic, (global u32 *)status); }
-
-#define DOALL_INTEGER_failed(T)
-#define failed_bool() doall_has_failed(status)
 
 // Only the first failure is recorded.
 DOALL_FUNCTION void doall_record(global i64 *status, u32 site, i64 a, i64 b, i64 c, i64 d, i64 e, i64 f) {

@@ -146,7 +146,7 @@ SORT_KERNEL_OF(scatter)
       if (SORT_PLACES) sources[slot] = slot;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    DOALL_UNROLL(1)
+    DOALL_ROLLED
     for (int low = shift; low < shift + 8; low += 4) SORT(split)(elements, sources, counters, sums, low);
     // The first element of each digit moves the cursor back to the start of the tile, and the last moves it
     // on.
