@@ -1,7 +1,7 @@
 """Seeded recurrences that a CPU runs through staged scratch memory, against the in-order interpreter.
 
 The kinds are grids (Gauss-Seidel sweeps and dynamic programs), dynamic programs that keep only their latest
-rows, and batches of rows or small systems. DOALL_FRONTS_SEEDS=FIRST:LAST runs other seeds than the usual ones.
+rows, and batches of rows or small systems. DOALL_FRONTS_SEEDS=FIRST:LAST chooses other seeds.
 """
 
 import os
@@ -203,3 +203,19 @@ def test_tables_that_keep_few_rows_agree_with_the_interpreter(doall):
         env = {"DOALL_INTERPRET": "scheduled", "DOALL_DUMP": "scheduled"}
         folded += "array t: i64[m" not in doall.start(source, arguments, mode="interp", env=env).stderr
     assert folded >= 8
+
+
+@pytest.mark.parametrize("comparison", ["<", "<=", ">", ">="])
+@pytest.mark.parametrize("element", ["i32", "u8"])
+def test_a_wavefront_finds_the_same_place_among_ties(doall, comparison, element):
+    source = f"""fn main(inout g: {element}[m, n], start: {element}) -> (best: {element}, row: i64, at: i32) {{
+      best, row = start, -1
+      do i in 1..m, j in n - 2..-1 by -1 {{
+        g[i, j] = (g[i, j] + g[i - 1, j] * g[i, j + 1]) % 5 + 1
+        if g[i, j] {comparison} best {{ best, row, at = g[i, j], i, i32(j) + 1 }}
+      }} }}"""
+    assert "after wavefront" in doall.command("explain", doall.write(source)).stdout
+    for shape, start in [("1x1", "3"), ("19x23", "0"), ("19x23", "1"), ("19x23", "5"), ("19x23", "9")]:
+        arguments = {"g": f"random:{shape}:0..5", "start": start}
+        planned = outcome(doall, source, arguments, "interp", {"DOALL_INTERPRET": "scheduled,backward"})
+        assert planned == outcome(doall, source, arguments, "interp")

@@ -21,7 +21,8 @@ typedef struct {
 } Batch;
 
 // slabs.c: false unless the loop is better run with its iterations in lanes and its slabs staged.
-// `shared` holds the loops that are cut up between cores, and may be NULL.
+// `shared` holds the loops that are cut up between cores, as in a Vectoriser. With none in it, as on the
+// host's threads, nothing is known of how the cores share arrays.
 bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch);
 IrExpr *slab_elements(const Slab *slab);
 bool slab_holds(const Slab *slab, const IrExpr *place);

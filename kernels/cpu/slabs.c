@@ -69,7 +69,7 @@ static bool is_worth_staging(const Search *s, Touches touches, const Slab *slab)
 
 // A slab is written back whole, so no other core may be writing any part of it.
 static bool is_owned(const Search *s, const Slab *slab) {
-  if (!s->shared) return true;
+  if (!s->shared || !s->shared->depth) return !s->shared;
   Touches touches = touches_of(s->shared->body, slab->first->var);
   Region region = region_of(s->shared->loops[0]);
   for (int k = 0; k < s->shared->depth && touches.count; k++) {

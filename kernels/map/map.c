@@ -167,7 +167,10 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
     if (m->rare)
       ir_append(b, loop_clone(loop));
     else
-      vectorise(&(Vectoriser){.core = &m->target->host, .products = true}, b, loop_clone(loop));
+      vectorise(&(Vectoriser){.core = &m->target->host,
+                              .products = true,
+                              .shared = m->threaded ? &(Nest){.depth = 0} : NULL},
+                b, loop_clone(loop));
   }
   if (undecided) ir_end(b);
 }
@@ -225,7 +228,7 @@ static bool map_stencil(const Mapper *m, IrBuilder *b, IrStmt *loop) {
 // The iterations of a loop on the host's threads share their arrays, which a launch would move.
 static void map_threads(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Mapper inside = *m;
-  inside.repeated = inside.never_launch = true;
+  inside.repeated = inside.never_launch = inside.threaded = true;
   map_inside(&inside, b, loop);
 }
 
@@ -275,10 +278,12 @@ void map_program(Unit *unit, IrFunction *entry, const Target *target) {
       IrBlock body = function->body;
       function->body = (IrBlock){0};
       IrBuilder b = ir_builder(unit, &function->body, NULL);
-      map_block(
-          &(Mapper){
-              .unit = unit, .target = target, .function = function->name, .never_launch = function->on_host},
-          &b, body);
+      map_block(&(Mapper){.unit = unit,
+                          .target = target,
+                          .function = function->name,
+                          .never_launch = function->on_host,
+                          .threaded = function->on_host},
+                &b, body);
     }
     accurate_sums(unit, &function->body);
     if (!function->overlapping) prune(unit, &function->body);

@@ -90,7 +90,8 @@ IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
       ir_and(ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / launches)), ir_unary(OP_OUTRUNS, handicap));
   if (plan_is_charged(p, COST_GRID))
     guard = ir_select(plan_is_wide(unit), guard, ir_unary(OP_WORTH_KERNEL, scaled(work, 1 / least_grid)));
-  if (p->progress.needs) return ir_and(p->progress.needs, guard);
+  if (p->progress.needs)
+    return region_invariant(&region, p->progress.needs) ? ir_and(p->progress.needs, guard) : NULL;
   if (!plan_has_parallelism(loop->loop.body)) return guard;
   // Tiles repay the cost even on one core.
   if (plan_holds_product(loop)) return ir_unary(OP_WORTH_KERNEL, scaled(work, launches));

@@ -6,12 +6,6 @@
 // A NaN never wins, and one that is there from the start never loses, just as written.
 #include "kernels/schedule/parallelise/planner.h"
 
-typedef struct {
-  IrStmt *store;     // of the candidate to the key
-  IrExpr *guard;     // the rest of the condition
-  bool upward, ties; // whether larger candidates win, and whether equal ones do
-} Contest;
-
 static bool is_comparison_with(IrExpr *condition, IrStmt *store, Contest *contest) {
   IrExpr *key = store->store.place, *candidate = store->store.value;
   bool negated = ir_is_op(condition, OP_NOT) && doall_type_is_integer(key->type);
@@ -35,9 +29,7 @@ static bool find_comparison(IrExpr *condition, IrStmt *store, Contest *contest) 
   return false;
 }
 
-// A copy of a statement of the first branch, in which the value is that before the `if`; NULL if there is
-// none.
-static IrStmt *as_before(IrStmt *branch, IrStmt *store) {
+IrStmt *contest_store(IrStmt *branch, IrStmt *store) {
   if (store->kind != STMT_STORE) return NULL;
   IrExpr *value = write_out_lets(branch->branch.then, store->store.value);
   Region region = region_of(branch);
@@ -47,10 +39,10 @@ static IrStmt *as_before(IrStmt *branch, IrStmt *store) {
   return copy;
 }
 
-static bool contest_of(IrStmt *branch, Contest *contest) {
+bool contest_of(IrStmt *branch, Contest *contest) {
   if (branch->kind != STMT_IF) return false;
   EACH (stmt, branch->branch.then) {
-    IrStmt *store = as_before(branch, *stmt);
+    IrStmt *store = contest_store(branch, *stmt);
     if (store && find_comparison(branch->branch.condition, store, contest)) return true;
   }
   return false;
@@ -99,7 +91,7 @@ static bool take_tuple(const Combining *c, IrStmt *branch, const Contest *contes
   PUSH(arena, *cells, contest->store->store.place);
   PUSH(arena, *values, contest->store->store.value);
   EACH (stmt, branch->branch.then) {
-    IrStmt *store = as_before(branch, *stmt);
+    IrStmt *store = contest_store(branch, *stmt);
     if (!store || !is_set_once(c, store->store.place->var) ||
         (checks && loads_array(store->store.value) && store->store.place != cells->items[0])) {
       PUSH(arena, rest, *stmt);

@@ -108,6 +108,7 @@ bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   if (!body.count || body.items[body.count - 1]->kind != STMT_FOR) return false;
   free_cells(p, body.items[body.count - 1]);
   simplify(p->unit, &loop->loop.body);
+  loop = pack_place(p, loop);
   Plane plane = {.inner = grid_inner_loop(loop), .layered = plan_is_layered(p, loop)};
   int64_t trips;
   if (!plane.inner || (loop_constant_trips(plane.inner, &trips) && trips <= STEEPEST_SKEW)) return false;

@@ -142,10 +142,22 @@ void normalise_flags(IrStmt *loop, IrVars cells);
 IrStmt *remember_key(IrStmt *loop); // returns where the loop is now
 
 // extreme.c
+typedef struct {
+  IrStmt *store;     // of the candidate to the key
+  IrExpr *guard;     // the rest of the condition
+  bool upward, ties; // whether larger candidates win, and whether equal ones do
+} Contest;
+bool contest_of(IrStmt *branch, Contest *contest);
+// A copy of a statement of the first branch, in which the value is that before the `if`; NULL if there is
+// none.
+IrStmt *contest_store(IrStmt *branch, IrStmt *store);
 // Turns each `if x < a[k] { a[k] = x }` on integers into an update.
 void normalise_extremes(IrStmt *loop);
 // Turns each `if x > best { best = x; ... }` into a combine. The cells that it needs are made in `before`.
 void combine_extremes(Planner *p, IrStmt *loop, IrBuilder *before, IrVars cells);
+
+// place.c: makes one maximum of an extreme and its place in two loops, and returns where they are now.
+IrStmt *pack_place(Planner *p, IrStmt *loop);
 
 // counters.c: whether a counter that only moves one way gives each iteration its own part of an array.
 bool counter_separates(IrStmt *loop, const IrVar *array);

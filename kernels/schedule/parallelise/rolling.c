@@ -171,7 +171,9 @@ bool remedy_rolling(Planner *p, IrStmt *loop, unsigned allowed) {
   if (band.spoilt || !is_fresh_grid(grid, &r) || !plan_attempt(p, grid, remedy_wavefront, allowed))
     return false;
   EACH (roll, r.rolls) plan_note(p, r.outer, METHOD_RENAMING, roll->current);
+  // This replaces any limit on one band's iterations, which the last test implies.
   p->progress.needs = ir_and(ir_not(plan_is_wide(p->unit)),
                              ir_and(is_above(rows, LOWEST_BAND - 1), is_above(columns, NARROWEST - 1)));
+  p->progress.needs = ir_and(p->progress.needs, is_below(columns, BAND_ELEMENTS));
   return true;
 }
