@@ -41,12 +41,18 @@ static bool is_from_outside(IrExpr *expr, void *region) {
   return expr->kind == EXPR_LOAD || (expr->kind == EXPR_VALUE && !region_defines(region, expr->var));
 }
 
-// Only the loops inside, over neighbours, may add to the shift: any other value could make the borders wide.
+static IrExpr *drop_small_choice(IrExpr *expr, void *context) {
+  (void)context;
+  bool is_choice = ir_is_op(expr, OP_SELECT) && is_small(expr->operands[1]) && is_small(expr->operands[2]);
+  return is_choice ? expr->operands[1] : expr;
+}
+
+// Only tables of small offsets and the loops inside, over neighbours, may add to the shift: any other value could make the borders wide.
 static bool shift_of(const Splitter *s, IrExpr *expr, Shift *shift) {
   int64_t factor;
   IrExpr *rest;
   if (!linear_split(expr, s->loop->loop.var, &factor, &rest) || factor != 1 ||
-      ir_any_expr(rest, is_from_outside, (void *)&s->region))
+      ir_any_expr(ir_rewrite_expr(rest, drop_small_choice, NULL), is_from_outside, (void *)&s->region))
     return false;
   *shift = (Shift){region_bound(&s->region, rest, false), region_bound(&s->region, rest, true)};
   return shift->least && shift->most;

@@ -1,7 +1,7 @@
 // Decides whether a loop is a stencil, after bringing a copy of it to a simple form.
 #include "kernels/stencil/stencil.h"
 
-enum { MOST_UNROLLED = 400, LARGEST_PRIVATE_BYTES = 2048 };
+enum { MOST_UNROLLED = 400, MOST_STAGES = 4, LARGEST_PRIVATE_BYTES = 2048 };
 
 static bool is_short(const IrStmt *loop, int64_t *trips) {
   return loop->kind == STMT_FOR && loop_constant_trips(loop, trips) && *trips <= STENCIL_SHORT;
@@ -32,6 +32,12 @@ static int64_t size_of(IrBlock block) {
   return count;
 }
 
+// A few stages or colours within a step, each of which sweeps the grid.
+static bool is_staged(const IrStmt *loop) {
+  int64_t stages;
+  return is_short(loop, &stages) && loop->loop.mode == LOOP_IN_ORDER && stages <= MOST_STAGES;
+}
+
 // Written out, a loop over neighbours or over velocities has constant offsets and weights.
 static void unroll_short_loops(Unit *unit, IrBlock *block) {
   IrBlock result = {0};
@@ -40,7 +46,7 @@ static void unroll_short_loops(Unit *unit, IrBlock *block) {
     IrBuilder b = ir_builder(unit, &result, stmt);
     for (int c = 0; ir_child(stmt, c); c++) unroll_short_loops(unit, ir_child(stmt, c));
     int64_t trips;
-    if (!is_short(stmt, &trips) || ir_any_stmt(stmt->loop.body, stencil_is_lengthy, NULL) ||
+    if (!is_short(stmt, &trips) || (!is_staged(stmt) && ir_any_stmt(stmt->loop.body, stencil_is_lengthy, NULL)) ||
         trips * size_of(stmt->loop.body) > MOST_UNROLLED) {
       ir_append(&b, stmt);
       continue;
@@ -154,7 +160,7 @@ static IrBlock largest_sweep(Unit *unit, IrBlock block) {
   IrBlock best = {0};
   int best_accesses = 0;
   EACH (stmt, block) {
-    if (!is_parallel(*stmt) && (*stmt)->kind != STMT_IF) continue;
+    if (!is_parallel(*stmt) && (*stmt)->kind != STMT_IF && !is_staged(*stmt)) continue;
     for (int c = 0; ir_child(*stmt, c); c++) {
       IrBlock chain = {0}, inner = largest_sweep(unit, *ir_child(*stmt, c));
       if (stencil_is_long(*stmt)) PUSH(&unit->arena, chain, *stmt);
@@ -171,9 +177,12 @@ static IrBlock largest_sweep(Unit *unit, IrBlock block) {
 static bool find_grid(Stencil *stencil) {
   Region region = region_of(stencil->loop);
   stencil->grid = largest_sweep(loop_unit(stencil->loop), stencil->loop->loop.body);
-  EACH (loop, stencil->grid)
-    if (!region_invariant(&region, loop_trips(*loop))) return false;
-  return stencil->grid.count;
+  EACH (loop, stencil->grid) {
+    IrExpr *length = region_bound(&region, loop_trips(*loop), true);
+    if (!length) return false;
+    PUSH(&length->unit->arena, stencil->lengths, at_least(length, 0));
+  }
+  return stencil->grid.count && region_invariant(&region, loop_trips(stencil->grid.items[0]));
 }
 
 // Chunks of the innermost dimension alone would be strips that are too narrow, unless there is no other.

@@ -50,7 +50,7 @@ static IrExpr *cell_bytes(const Stencil *stencil, int64_t point) {
   EACH (loop, stencil->grid) {
     bool is_cut = false;
     for (int a = 0; a < stencil->axis_count; a++) is_cut |= stencil->axes[a].loop == *loop;
-    if (!is_cut) bytes = ir_mul(bytes, at_most(loop_trips(*loop), INT32_MAX));
+    if (!is_cut) bytes = ir_mul(bytes, at_most(stencil->lengths.items[loop - stencil->grid.items], INT32_MAX));
     bytes = at_most(bytes, INT32_MAX);
   }
   return at_least(bytes, 1);

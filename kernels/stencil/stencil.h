@@ -47,6 +47,7 @@ typedef struct {
   IrVars clocks;       // the cells that a step changes without looking at those arrays
   int period;          // of the swaps
   IrBlock grid;        // the long loops of the largest sweep, from the outermost dimension inwards
+  IrExprs lengths; // the most iterations of each
   Axis axes[STENCIL_AXES];
   int axis_count;
 } Stencil;

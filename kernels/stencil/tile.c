@@ -59,8 +59,8 @@ static void run_steps(const Tiler *t) {
   const Stencil *stencil = t->stencil;
   IrVar *step = ir_new_value(b->unit, "step", DOALL_I64, 1);
   IrBlock body = ir_clone(b->unit, stencil_clip(stencil, t->frames, step->ref), NULL);
-  layout_apply(&t->layout, body);
   split_borders(b->unit, &body);
+  layout_apply(&t->layout, body);
   IrRenaming names = {0};
   EACH (clock, stencil->clocks)
     ir_rename_memory(&names, *clock, ir_cell(b, (*clock)->name, (*clock)->ref)->var);
