@@ -1,7 +1,7 @@
 // `doall bench`.
 #include "cli/commands.h"
 #include "cli/job.h"
-#include "cli/output.h"
+#include "cli/profile.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,6 +17,7 @@ typedef struct {
   int64_t *nanoseconds;
   int runs;
   int64_t launches;
+  Profile profile;
 } Bench;
 
 static int64_t now(void) {
@@ -87,42 +88,64 @@ static bool time_calls(Bench *bench, int runs, doall_error *error) {
   return true;
 }
 
+// Timing each launch slows a call, so the profile has a call of its own.
+static bool profile_call(Bench *bench, doall_error *error) {
+  doall_context *context = bench->job.context;
+  bench->profile.program = bench->job.program;
+  job_drop_results(&bench->job);
+  return restore_arguments(bench, error) && doall_profile_start(context, error) &&
+         time_call(bench, &bench->profile.nanoseconds, error) &&
+         doall_profile_finish(context, &bench->profile.recorded, error);
+}
+
 static int compare_times(const void *first, const void *second) {
   int64_t one = *(const int64_t *)first, other = *(const int64_t *)second;
   return (one > other) - (one < other);
 }
 
 static void print_time(const char *label, double seconds) {
-  static const char *const units[] = {"s", "ms", "µs", "ns"};
-  size_t unit = 0;
-  for (; seconds < 1 && unit + 1 < sizeof units / sizeof *units; unit++) seconds *= 1000;
-  printf("%-9s %.4g %s\n", label, seconds, units[unit]);
+  char text[PROFILE_TIME_TEXT];
+  profile_format_time(text, seconds);
+  printf("%-9s %s\n", label, text);
 }
 
-static bool report(Bench *bench, bool json, doall_error *error) {
+static bool report(Bench *bench, const Options *options, doall_error *error) {
   int64_t *times = bench->nanoseconds;
   qsort(times, (size_t)bench->runs, sizeof *times, compare_times);
   int64_t middle_pair = times[(bench->runs - 1) / 2] + times[bench->runs / 2];
   double median = (double)middle_pair / 2e9, least = (double)times[0] / 1e9;
   const char *device = doall_context_device(bench->job.context)->name;
-  if (json) {
+  if (options->json) {
     printf("{\"median_s\": %.9g, \"min_s\": %.9g, \"runs\": %d, \"device\": ", median, least, bench->runs);
     results_print_json_string(device);
-    printf(", \"launches\": %" PRId64 "}\n", bench->launches);
+    printf(", \"launches\": %" PRId64 "%s", bench->launches, options->profile ? ", \"profile\": " : "");
+    if (options->profile && !profile_print_json(&bench->profile, error)) return false;
+    puts("}");
   } else {
     printf("%s on %s\n", bench->job.program->name, device);
     print_time("median", median);
     print_time("fastest", least);
     printf("runs      %d\nlaunches  %" PRId64 " in each run\n", bench->runs, bench->launches);
+    if (options->profile && !profile_print_table(&bench->profile, error)) return false;
   }
   return results_flush(error);
 }
 
+static bool measure(Bench *bench, const Options *options, doall_error *error) {
+  progress_set(bench->job.progress, "timing");
+  if (!time_calls(bench, options->runs, error)) return false;
+  if ((options->profile || options->trace) && !profile_call(bench, error)) return false;
+  progress_set(bench->job.progress, NULL);
+  const char *device = doall_context_device(bench->job.context)->name;
+  return report(bench, options, error) &&
+         (!options->trace || profile_write_trace(&bench->profile, device, options->trace, error));
+}
+
 bool command_bench(const Options *options, doall_error *error) {
   Bench bench = {0};
-  bool succeeded = job_prepare(&bench.job, options, false, error) &&
-                   time_calls(&bench, options->runs, error) && report(&bench, options->json, error) &&
-                   output_write(&bench.job.results, error);
+  bool succeeded = job_prepare(&bench.job, options, false, error) && measure(&bench, options, error) &&
+                   job_write_results(&bench.job, error);
+  free(bench.profile.recorded.launches);
   for (int index = 0; bench.originals && index < bench.job.program->parameter_count; index++)
     free(bench.originals[index]);
   free(bench.originals);

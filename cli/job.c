@@ -4,8 +4,32 @@
 #include "cli/output.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 static void print_line(void *user, const char *line) { progress_print(user, stdout, line); }
+
+// Whether an argument is a large file, a large number, or made-up data of a large shape.
+static bool looks_large(const char *word) {
+  const double large = 1 << 16;
+  const char *value = strchr(word, '=') + 1;
+  struct stat file;
+  if (stat(value, &file) == 0) return (double)file.st_size >= large;
+  char *next = strchr(value, ':');
+  if (!next) return strtod(value, NULL) >= large;
+  double count = 1;
+  do count *= strtod(next + 1, &next);
+  while (*next == 'x');
+  return count >= large;
+}
+
+static bool compile(Job *job, const Options *options, doall_error *error) {
+  doall_compile_options settings = options->compile;
+  for (int index = 0; index < options->arguments.count; index++)
+    settings.expects_launches |= looks_large(options->arguments.items[index]);
+  job->module = doall_compile(job->context, &settings, error);
+  return job->module;
+}
 
 // The results are what the function returns, and then its inout parameters.
 static void list_results(Job *job) {
@@ -27,8 +51,7 @@ bool job_prepare(Job *job, const Options *options, bool prints, doall_error *err
   settings.print = prints ? print_line : NULL;
   settings.user = job->progress;
   job->context = doall_context_create(&settings, error);
-  job->module = job->context ? doall_compile(job->context, &options->compile, error) : NULL;
-  if (!job->module) return false;
+  if (!job->context || !compile(job, options, error)) return false;
 
   const doall_program *program = doall_function_program(doall_module_function(job->module));
   size_t room = (size_t)program->parameter_count + (size_t)program->result_count + 1;

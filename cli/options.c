@@ -15,6 +15,8 @@ typedef enum {
   OPTION_THREADS,
   OPTION_GRAIN,
   OPTION_RUNS,
+  OPTION_PROFILE,
+  OPTION_TRACE,
   OPTION_JSON,
   OPTION_DOT,
   OPTION_GRAPH,
@@ -52,6 +54,10 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_GRAIN] = {NULL, "--grain", "OPERATIONS", TAKES_SOURCE,
                       "the least work for a task; by default 400000"},
     [OPTION_RUNS] = {NULL, "--runs", "N", TAKES_RUNS, "time N calls; by default half a second's worth"},
+    [OPTION_PROFILE] = {NULL, "--profile", NULL, TAKES_PROFILE,
+                        "give the time, launches and bytes of each kernel"},
+    [OPTION_TRACE] = {NULL, "--trace", "OUT", TAKES_PROFILE,
+                      "write the launches of one call as a Chrome trace"},
     [OPTION_JSON] = {NULL, "--json", NULL, TAKES_JSON, "print one line of JSON"},
     [OPTION_DOT] = {NULL, "--dot", NULL, TAKES_PICTURES, "print a graph, for Graphviz"},
     [OPTION_GRAPH] = {NULL, "--graph", "data|control|tasks", TAKES_PICTURES, "which graph; by default data"},
@@ -155,6 +161,8 @@ static bool apply(Options *options, OptionName name, const char *value) {
   case OPTION_THREADS: return parse_count(value, &options->context.threads);
   case OPTION_GRAIN: return parse_grain(value, &options->compile.grain);
   case OPTION_RUNS: return parse_count(value, &options->runs);
+  case OPTION_PROFILE: options->profile = true; break;
+  case OPTION_TRACE: options->trace = value; return *value;
   case OPTION_JSON: options->json = true; break;
   case OPTION_HELP: options->help = true; break;
   case OPTION_DOT: options->dot = true; break;

@@ -17,6 +17,7 @@ typedef enum {
   TAKES_PIPES = 1 << 12,
   TAKES_BUILD = 1 << 13,
   TAKES_NO_FILE = 1 << 14, // though it takes the other options of a source: the program is built in
+  TAKES_PROFILE = 1 << 20,
   TAKES_RUNNING = TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON,
 } Takes;
 
@@ -33,8 +34,9 @@ typedef struct {
   WordList defines, arguments, outputs; // each NAME=VALUE
   int runs;                             // 0 when not given
   const char *html;                     // where the page goes, or NULL
+  const char *trace;                    // likewise the trace
   doall_graph graph;
-  bool dot, check, json, help;
+  bool dot, check, json, profile, help;
 } Options;
 
 // `command` is as the user spells it, and `takes` is a union of Takes. Release the options whether this

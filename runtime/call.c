@@ -166,6 +166,8 @@ static bool launch(doall_call *services, int index, int64_t groups, int group_si
   if (!pass_arguments(call, kernel, arguments, count) ||
       !queue_launch(queue, kernel, (size_t)groups, (size_t)group_size, call->error))
     return false;
+  profiler_add(&queue->profiler, queue->last_launch, call->function->program, index, groups, arguments,
+               count);
   block_mark(call->context->status, queue, DOALL_WRITE);
   for (int next = 0; next < count; next++)
     if (arguments[next].array) block_mark(arguments[next].array->block, queue, arguments[next].mode);

@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include "runtime/error.h"
+#include "runtime/kernels.h"
 #include "runtime/stack.h"
 
 #include <sched.h>
@@ -62,6 +63,12 @@ int64_t doall_context_launches(doall_context *context) {
   int64_t launches = context->queue.launches;
   context_unlock(context);
   return launches;
+}
+
+void context_prepare_kernels(doall_context *context, const char *source) {
+  context_lock(context);
+  kernels_prepare(&context->queue, source);
+  context_unlock(context);
 }
 
 void doall_context_trim(doall_context *context) {

@@ -22,6 +22,8 @@ struct doall_context {
 
 static inline void context_lock(doall_context *context) { pthread_mutex_lock(&context->lock); }
 static inline void context_unlock(doall_context *context) { pthread_mutex_unlock(&context->lock); }
+// Builds the OpenCL C of a function that is about to be created, so that its first launch need not.
+void context_prepare_kernels(doall_context *context, const char *source);
 // How many of the CPUs that this process may use fit within a limit, which is 0 for none.
 int context_threads(int limit);
 // Gives up a reference and the lock.

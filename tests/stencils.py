@@ -4,7 +4,21 @@ import random
 
 SIZES = "nmk"
 INDICES = "ijl"
-FORMS = ["two", "swap", "back", "whole", "old", "fresh", "slice", "wave", "fields", "history", "channels"]
+FORMS = [
+    "two",
+    "swap",
+    "back",
+    "whole",
+    "old",
+    "fresh",
+    "slice",
+    "wave",
+    "fields",
+    "history",
+    "channels",
+    "push",
+    "colours",
+]
 EDGES = ["inside", "clamp", "wrap", "choose", "guard"]
 
 
@@ -40,7 +54,9 @@ class Stencil:
                 r = self.radius
                 where = [f"{r + o}:{s} - {r - o}" for s, o in zip(self.sizes, offsets, strict=True)]
             else:
-                where = [self.subscript(*each) for each in zip(self.indices, self.sizes, offsets, strict=True)]
+                where = [
+                    self.subscript(*each) for each in zip(self.indices, self.sizes, offsets, strict=True)
+                ]
             terms.append(f"{self.random.randint(1, 9)} * {array}[{before}{', '.join(where)}{after}]")
         return " + ".join(terms)
 
@@ -61,7 +77,9 @@ class Stencil:
         size = self.sizes[axis]
 
         def face(position):
-            return f"{array}[{', '.join(position if d == axis else self.indices[d] for d in range(self.rank))}]"
+            return (
+                f"{array}[{', '.join(position if d == axis else self.indices[d] for d in range(self.rank))}]"
+            )
 
         others = ", ".join(f"{self.indices[d]} in 0..{self.sizes[d]}" for d in range(self.rank) if d != axis)
         middle = ", ".join(f"{s} // 2" for s in self.sizes)
@@ -101,17 +119,38 @@ class Stencil:
             case "wave":
                 copies = self.sweep(f"{v} = {u}; {u} = w[{here}]")
                 rotation = self.random.choice(["v, u, w = u, w, v", "v = u; u = w", copies])
-                return declared, [self.sweep(f"w[{here}] = {self.neighbours('u')} - {v}"), edge("w"), rotation], ""
+                return (
+                    declared,
+                    [self.sweep(f"w[{here}] = {self.neighbours('u')} - {v}"), edge("w"), rotation],
+                    "",
+                )
             case "fields":
                 return "", [edge("v"), update("v", "u", "+="), update("u", "v", "-="), edge("u")], ""
             case "history":
                 step = self.sweep(f"w[t + 1, {here}] = {self.neighbours('w', 't, ')}")
                 return f"var w: i32[steps + 1, {self.shape}]; w[0] = u", [step], "u = w[steps]"
+            case "push":
+                moves = [[self.random.randint(-1, 1) or 1 for _ in range(6)] for _ in self.sizes]
+                there = ", ".join(
+                    f"({i} + {move}[q]) % {s}"
+                    for i, move, s in zip(self.indices, moves, self.sizes, strict=True)
+                )
+                step = f"do {everywhere} {{ do q in 0..6 {{ x[q, {there}] = 3 * w[5 - q, {here}] + {v} }} }}"
+                before = f"var w, x: i32[6, {self.shape}]; w[0] = u; w[4] = c"
+                return before, [step, "w = x"], "u = i32(sum(w, axis=0))"
+            case "colours":
+                stage = f"if stage == 0 {{ {update('v', 'u')} }} else {{ {update('u', 'v', '+=')} }}"
+                return "", [f"do stage in 0..2 {{ {stage} }}", edge("u")], ""
             case _:
                 mix = f"var s: i32 = 0; do q in 0..5 {{ s += w[{here}, q] }}"
                 spread = f"do q in 0..5 {{ x[{here}, q] = s + {self.neighbours('w', '', ', q')} }}"
-                before = f"var w, x: i32[{self.shape}, 5]; do {everywhere}, q in 0..5 {{ w[{here}, q] = {u} + i32(q) }}"
-                return before, [self.sweep(f"{mix}; {spread}"), "w, x = x, w"], f"u = i32(sum(w, axis={self.rank}))"
+                fill = f"do {everywhere}, q in 0..5 {{ w[{here}, q] = {u} + i32(q) }}"
+                before = f"var w, x: i32[{self.shape}, 5]; {fill}"
+                return (
+                    before,
+                    [self.sweep(f"{mix}; {spread}"), "w, x = x, w"],
+                    f"u = i32(sum(w, axis={self.rank}))",
+                )
 
     def function(self, name):
         before, step, after = self.parts()
@@ -134,7 +173,8 @@ def program(seed, rank, forms):
     """A function that runs one loop of each form in turn, each on what the last has left."""
     chooser = random.Random(seed)
     text = "".join(
-        Stencil(chooser.random(), rank, form, chooser.choice(EDGES)).function(f"{form}_form") for form in forms
+        Stencil(chooser.random(), rank, form, chooser.choice(EDGES)).function(f"{form}_form")
+        for form in forms
     )
     grid = f"i32[{', '.join(SIZES[:rank])}]"
     calls = "".join(f"  {form}_form(u, v, c, steps, probe)\n" for form in forms)

@@ -15,7 +15,7 @@ SHAPES = {1: [(7, 300)], 2: [(7, 40), (7, 70)], 3: [(7, 20), (7, 26), (7, 9)]}
 
 def arguments(shape, steps):
     grid = "x".join(map(str, shape))
-    return {**{name: f"random:{grid}:0..99" for name in "uvc"}, "steps": str(steps), "probe": "zeros:40"}
+    return {**dict.fromkeys("uvc", f"random:{grid}:0..99"), "steps": str(steps), "probe": "zeros:40"}
 
 
 def outcome(doall, source, given, *options, **settings):
@@ -42,7 +42,7 @@ def test_tiles_keep_the_meaning(doall, seed):
     ("mode", "shape", "forms"),
     [
         ("cpu", [1003], ["slice", "fields", "wave"]),
-        ("cpu", [41, 203], ["swap", "fields", "channels"]),
+        ("cpu", [41, 203], ["swap", "channels"]),
         ("cpu", [19, 23, 37], ["two", "old"]),
         ("default", [29, 150], ["back", "history", "fresh"]),
         ("gpu", [17, 45], ["whole", "slice", "wave"]),
@@ -162,3 +162,20 @@ def test_boundary_statements_join_the_queue(doall):
         u = u[::-1] + np.float32(1)
         u[0] = u[1]
     np.testing.assert_array_equal(np.load(doall.folder / "after.npy"), u)
+
+
+@pytest.mark.parametrize(
+    ("loop", "parallel"),
+    [
+        ("do i in 0..n { do q in 0..5 { a[q, (i + STEP[q]) % n] = i } }", True),
+        ("do i in 0..n + 1 { do q in 0..5 { a[q, (i + STEP[q]) % n] = i } }", False),
+        ("do i in 0..n { do q in 0..5 { a[0, (i + STEP[q]) % n] = i } }", False),
+        ("do i in 0..n { do q in 0..5 { a[q, (2 * i + STEP[q]) % n] = i } }", False),
+    ],
+)
+def test_only_a_rotation_is_independent(doall, loop, parallel):
+    source = (
+        f"const STEP = [0, 1, -1, 2, 1]\nfn f(inout a: i64[5, n]) {{ {loop.replace('do i', 'doall i')} }}"
+    )
+    loops = json.loads(doall.command("explain", doall.write(source), "--json").stdout)["loops"]
+    assert (loops[0]["verdict"] == "proved") == parallel

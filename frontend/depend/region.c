@@ -161,6 +161,40 @@ static bool apart_by_digits(const Region *region, const Access *a, const Access 
   return false;
 }
 
+// Whether a term is the same in two instances of an access that touch one element.
+static bool is_pinned(const Region *region, const Access *access, const Term *term) {
+  if (term->depth <= region->point->depth) return true;
+  for (int d = 0; term->kind == TERM_COUNTER && d < access->var->rank; d++)
+    if (access->subscripts[d] == term) return true;
+  if (term->kind != TERM_SUM && term->kind != TERM_OP && term->kind != TERM_LOAD) return false;
+  for (int i = 0; i < term->count; i++)
+    if (!is_pinned(region, access, term->operands[i])) return false;
+  return true;
+}
+
+// Whether two accesses are both to [q, i + c[q]] or to [q, (i + c[q]) % n], which only moves or rotates a
+// row.
+static bool apart_by_rotation(const Region *region, const Access *a, const Access *b) {
+  Term *counter = region->point->counter;
+  for (int d = 0; d < a->var->rank; d++)
+    if (!counter || a->subscripts[d] != b->subscripts[d]) return false;
+  for (int d = 0; d < a->var->rank; d++) {
+    Term *number = a->subscripts[d], *length = NULL;
+    if (term_is_op(number, OP_MOD)) {
+      length = number->operands[1];
+      number = number->operands[0];
+    }
+    Term *shift = number->type == DOALL_I64 ? term_add_multiple(number, -1, counter) : NULL;
+    if (!shift || !is_pinned(region, a, shift)) continue;
+    if (!length) return true;
+    if (length->depth <= region->point->depth && !term_wraps(number) &&
+        affine_implies(region->model, a->facts, term_below(counter, length)) &&
+        affine_implies(region->model, b->facts, term_below(counter, length)))
+      return true;
+  }
+  return false;
+}
+
 static isl_map *keep_later(isl_map *pairs) {
   isl_constraint *near =
       isl_constraint_alloc_inequality(isl_local_space_from_space(isl_map_get_space(pairs)));
@@ -177,6 +211,8 @@ bool region_carries(Region *region, Touch *from, Touch *to, isl_map **pairs) {
   for (int d = 0; from->access->var == to->access->var && d < from->access->var->rank; d++)
     if (plainly_apart(region, from->access->subscripts[d], to->access->subscripts[d])) return false;
   if (from->access->var == to->access->var && apart_by_digits(region, from->access, to->access)) return false;
+  if (from->access->var == to->access->var && apart_by_rotation(region, from->access, to->access))
+    return false;
   affine_begin(region->model);
   isl_map *found = region_meetings(region, from, to);
   if (found && is_loop(region)) found = keep_later(found);

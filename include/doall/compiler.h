@@ -23,7 +23,8 @@ typedef struct {
   int define_count;
   doall_mapping mapping;
   bool strict_fp;
-  double grain; // the least work, in simple operations, that is worth a task; 0 for the default
+  double grain;          // the least work, in simple operations, that is worth a task; 0 for the default
+  bool expects_launches; // the data will be large, so the kernels are built while the C compiler runs
   // Receives the stages of compilation that $DOALL_DUMP names.
   void (*dump)(void *user, const char *text);
   void *user;

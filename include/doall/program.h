@@ -135,6 +135,13 @@ typedef union {
   doall_array *array;
 } doall_value;
 
+// The source lines that a kernel was made from, in order. A kernel of the library has none, and no file.
+typedef struct {
+  const char *file;
+  const int *lines;
+  int line_count;
+} doall_kernel_origin;
+
 // An entry point. Generated C exports one of these, under the name `doall_entry`.
 typedef struct doall_program {
   const char *name;
@@ -144,6 +151,7 @@ typedef struct doall_program {
   int site_count;
   const char *kernel_source; // OpenCL C, or NULL when there are no kernels
   const char *const *kernel_names;
+  const doall_kernel_origin *kernel_origins;
   int kernel_count;
   bool kernels_can_fail; // otherwise the status record need never be read
   bool kernels_use_f64;

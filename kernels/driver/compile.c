@@ -11,6 +11,7 @@
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
 #include "kernels/driver/observe.h"
+#include "kernels/driver/recall.h"
 #include "kernels/explain/explain.h"
 #include "kernels/kernels.h"
 #include "kernels/stencil/stencil.h"
@@ -42,6 +43,7 @@ typedef struct {
   Unit *unit;
   IrProgram program;
   IrFunction *entry;
+  const char *record; // where the cache remembers this request, or NULL
   doall_error *error;
 } Compilation;
 
@@ -108,14 +110,24 @@ static bool choose_entry(Compilation *compilation) {
                     "there is no function `%s`\nhelp: the functions are %s", name, names.text);
 }
 
+static const doall_program *exported_program(const Compilation *compilation) {
+  void *library = compilation->module->library;
+  const doall_program *program = library ? dlsym(library, "doall_entry") : NULL;
+  if (!program)
+    doall_fail(compilation->error, DOALL_UNAVAILABLE, "the compiled program exports no entry point");
+  return program;
+}
+
 static const doall_program *load_native(const Compilation *compilation, Emitted emitted) {
   if (dumps(compilation, "host")) dump(compilation, emitted.host);
   if (dumps(compilation, "kernels")) dump(compilation, emitted.kernels);
-  doall_module *module = compilation->module;
-  module->library = native_load(compilation->unit, emitted.host, compilation->error);
-  const doall_program *program = module->library ? dlsym(module->library, "doall_entry") : NULL;
-  if (!program)
-    doall_fail(compilation->error, DOALL_UNAVAILABLE, "the compiled program exports no entry point");
+  const doall_compile_options *options = compilation->options;
+  bool launches = options->expects_launches || options->mapping != DOALL_MAPPING_DEFAULT;
+  NativeRequest request = {emitted.host, launches ? emitted.kernels : NULL, compilation->context};
+  const char *name = NULL;
+  compilation->module->library = native_load(compilation->unit, &request, &name, compilation->error);
+  const doall_program *program = exported_program(compilation);
+  if (program && compilation->record) recall_store(compilation->unit, compilation->record, options, name);
   return program;
 }
 
@@ -203,11 +215,24 @@ static bool explain(Compilation *compilation) {
   return finish_stage(compilation, "mapped") && (!observer || finish_observing(compilation, &target));
 }
 
-static bool compile(Compilation *compilation) {
-  const doall_program *program = choose_entry(compilation) ? translate(compilation) : NULL;
+static bool create_function(const Compilation *compilation, const doall_program *program) {
   if (program)
     compilation->module->function = doall_function_create(compilation->context, program, compilation->error);
   return compilation->module->function != NULL;
+}
+
+static bool compile(Compilation *compilation) {
+  return choose_entry(compilation) && create_function(compilation, translate(compilation));
+}
+
+// Loads what the same request gave last time, unless a source has changed or the stages are to be dumped.
+static bool recall(Compilation *compilation) {
+  if (is_interpreted(compilation) || dumps(compilation, "")) return false;
+  Unit *unit = compilation->unit;
+  compilation->record = recall_path(unit, compilation->options, doall_context_device(compilation->context));
+  const char *name = compilation->record ? recall_library(unit, compilation->record) : NULL;
+  if (name) compilation->module->library = native_reload(&unit->arena, name);
+  return compilation->module->library;
 }
 
 // The arena jumps back here when memory runs out.
@@ -223,7 +248,9 @@ static bool compile_into(doall_module *module, doall_context *context, const doa
   }
   Compilation compilation = {
       .options = options, .context = context, .module = module, .unit = &module->unit, .error = error};
-  bool compiled = check(&compilation) && goal(&compilation);
+  bool compiled = goal == compile && recall(&compilation)
+                      ? create_function(&compilation, exported_program(&compilation))
+                      : check(&compilation) && goal(&compilation);
   module->unit.arena.exhausted = NULL;
   return compiled;
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/driver/machine.h"
 #include "runtime/cache.h"
+#include "runtime/context.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -59,12 +60,19 @@ static const char *start_command(Unit *unit, CommandLine *command, doall_error *
   return identity.text;
 }
 
+const char *native_identity(Unit *unit) {
+  doall_error missing = {0};
+  const char *identity = start_command(unit, &(CommandLine){0}, &missing);
+  doall_error_clear(&missing);
+  return identity;
+}
+
 // The files of one run of the compiler, in a folder of their own.
 typedef struct {
   char *folder, *source, *object, *log;
 } Workspace;
 
-static bool build(Arena *arena, CommandLine command, const char *source, const char *path,
+static bool build(Arena *arena, CommandLine command, const NativeRequest *request, const char *path,
                   doall_error *error) {
   Workspace files = {.folder = arena_format(arena, "%s.XXXXXX", path)};
   if (!mkdtemp(files.folder))
@@ -75,9 +83,11 @@ static bool build(Arena *arena, CommandLine command, const char *source, const c
   char *rest[] = {files.source, "-o", files.object, "-lm"};
   for (size_t index = 0; index < sizeof rest / sizeof *rest; index++) PUSH(arena, command, rest[index]);
   ToolRun run = {.product = files.object, .log = files.log};
-  bool built = tool_write_file(files.source, source, strlen(source), error) &&
-               tool_start(arena, command, &run, error) &&
-               native_finish(arena, &run, command.items[0], error) &&
+  bool started = tool_write_file(files.source, request->source, strlen(request->source), error) &&
+                 tool_start(arena, command, &run, error);
+  if (started) cache_trim();
+  if (started && request->kernels) context_prepare_kernels(request->context, request->kernels);
+  bool built = started && native_finish(arena, &run, command.items[0], error) &&
                (cache_publish(files.object, path) ||
                 doall_fail(error, DOALL_UNAVAILABLE, "cannot write %s: %m", path));
   unlink(files.source);
@@ -96,11 +106,16 @@ static void *load_if_whole(const char *path) {
   return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-void *native_load(Unit *unit, const char *source, doall_error *error) {
+void *native_reload(Arena *arena, const char *name) {
+  char folder[PATH_MAX];
+  return cache_folder(folder, "host") ? load_if_whole(arena_format(arena, "%s/%s", folder, name)) : NULL;
+}
+
+void *native_load(Unit *unit, const NativeRequest *request, const char **name, doall_error *error) {
   CommandLine command = {0};
   const char *compiler = start_command(unit, &command, error);
   if (!compiler) return NULL;
-  const char *key[] = {source, compiler, machine_identity(&unit->arena), NULL};
+  const char *key[] = {request->source, compiler, machine_identity(&unit->arena), NULL};
   char path[PATH_MAX];
   if (!cache_entry(path, "host", key)) {
     doall_fail(error, DOALL_UNAVAILABLE,
@@ -108,8 +123,9 @@ void *native_load(Unit *unit, const char *source, doall_error *error) {
                "help: set DOALL_CACHE_DIR to a folder of your own that allows writing and executing");
     return NULL;
   }
+  *name = arena_format(&unit->arena, "%s", strrchr(path, '/') + 1);
   void *library = load_if_whole(path);
-  if (library || !build(&unit->arena, command, source, path, error)) return library;
+  if (library || !build(&unit->arena, command, request, path, error)) return library;
   library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (!library) doall_fail(error, DOALL_UNAVAILABLE, "cannot load the compiled program: %s", dlerror());
   return library;

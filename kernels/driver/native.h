@@ -5,8 +5,19 @@
 #include "frontend/base/unit.h"
 #include "kernels/driver/tool.h"
 
-// A handle for dlsym and dlclose, or NULL after an error.
-void *native_load(Unit *unit, const char *source, doall_error *error);
+typedef struct {
+  const char *source;
+  // OpenCL C to build for a context while the C compiler runs, or NULL.
+  const char *kernels;
+  doall_context *context;
+} NativeRequest;
+
+// A handle for dlsym and dlclose, or NULL after an error. `name` receives the code's name in the cache.
+void *native_load(Unit *unit, const NativeRequest *request, const char **name, doall_error *error);
+// The same for code that has been built before; NULL if it is gone or damaged.
+void *native_reload(Arena *arena, const char *name);
+// Text that changes whenever the C compiler or its flags do; NULL if there is no compiler.
+const char *native_identity(Unit *unit);
 
 // Starts an empty command with the words of $CC, or else cc.
 bool native_compiler(Arena *arena, CommandLine *command, doall_error *error);

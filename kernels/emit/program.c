@@ -4,6 +4,7 @@
 #include "kernels/emit/expr.h"
 #include "kernels/emit/function.h"
 #include "kernels/emit/kernel.h"
+#include "kernels/emit/origins.h"
 #include "kernels/emit/spelling.h"
 #include "kernels/library/library.h"
 #include "kernels/tasks/tasks.h"
@@ -86,6 +87,7 @@ static void write_description(Writer *w, const char *kernel_source) {
       write_parameters(w, "doall_parameters", program.parameters, program.parameter_count);
   const char *results = write_parameters(w, "doall_results", program.results, program.result_count);
   const char *sites = write_sites(w), *kernel_names = write_kernel_names(w);
+  const char *origins = write_table(w, "doall_kernel_origin", "doall_origins", origins_rows(w));
   writer_line(w, "\nconst doall_program doall_entry = {");
   w->depth = 2;
   writer_line(w, ".name = %s,", spell_string(w->unit, program.name));
@@ -93,6 +95,7 @@ static void write_description(Writer *w, const char *kernel_source) {
   writer_line(w, ".parameters = %s, .parameter_count = %d,", parameters, program.parameter_count);
   writer_line(w, ".results = %s, .result_count = %d,", results, program.result_count);
   writer_line(w, ".sites = %s, .site_count = %d,", sites, emitter->sites.count);
+  writer_line(w, ".kernel_origins = %s,", origins);
   writer_line(w, ".kernel_names = %s, .kernel_count = %d,", kernel_names, emitter->kernels.count);
   if (program.recursive) writer_line(w, ".recursive = true,");
   if (emitter->kernels_can_fail) writer_line(w, ".kernels_can_fail = true,");
