@@ -37,26 +37,54 @@ static int64_t measure(const doall_array *array, doall_error *error) {
   return -1;
 }
 
-static doall_array *describe(doall_context *context, const doall_site *site, doall_type type, int rank,
-                             const int64_t *shape, doall_error *error) {
-  doall_array *array = malloc(sizeof *array);
-  if (!array) {
-    if (error) error_out_of_memory(error);
-    return NULL;
-  }
+static void fill_in(doall_array *array, doall_context *context, const doall_site *site, doall_type type,
+                    int rank, const int64_t *shape) {
   array->context = context;
   array->type = type;
   array->rank = rank;
   array->block = array->home = NULL;
   array->site = site;
   array->owner = NULL;
-  for (int dimension = 0; dimension < rank; dimension++) array->shape[dimension] = shape[dimension];
+  array->shape[0] = rank ? shape[0] : 0;
+  for (int dimension = 1; dimension < rank; dimension++) array->shape[dimension] = shape[dimension];
+}
+
+static doall_array *describe(doall_context *context, const doall_site *site, doall_type type, int rank,
+                             const int64_t *shape, doall_error *error) {
+  doall_array *array = malloc(sizeof *array);
+  if (array)
+    fill_in(array, context, site, type, rank, shape);
+  else
+    error_out_of_memory(error);
+  return array;
+}
+
+// A recursion may make an array in every call, so this path asks the C library for nothing when it can.
+doall_array *array_take_small(doall_context *context, Pool *pool, const doall_site *site, doall_type type,
+                              int rank, const int64_t *shape) {
+  size_t bytes = (size_t)doall_type_size(type);
+  for (int dimension = 0; dimension < rank; dimension++) {
+    bytes *= (size_t)shape[dimension];
+    if ((size_t)shape[dimension] > BLOCK_SMALL_LIMIT || bytes > BLOCK_SMALL_LIMIT) return NULL;
+  }
+  Block *block = pool_take(pool, bytes);
+  if (!block) return NULL;
+  doall_array *array = block->spare ? block->spare : malloc(sizeof *array);
+  if (!array) {
+    pool_give(pool, block);
+    return NULL;
+  }
+  fill_in(array, context, site, type, rank, shape);
+  array->block = block;
+  block->spare = NULL;
   return array;
 }
 
 doall_array *array_create(doall_context *context, const doall_site *site, doall_type type, int rank,
                           const int64_t *shape, doall_error *error) {
-  doall_array *array = describe(context, site, type, rank, shape, error);
+  doall_array *array = array_take_small(context, &context->pool, site, type, rank, shape);
+  if (array) return array;
+  array = describe(context, site, type, rank, shape, error);
   if (!array) return NULL;
   int64_t bytes = measure(array, error);
   if (bytes >= 0) {
@@ -72,18 +100,13 @@ doall_array *array_create(doall_context *context, const doall_site *site, doall_
   return NULL;
 }
 
-doall_array *array_take(doall_context *context, Pool *pool, const doall_site *site, doall_type type, int rank,
-                        const int64_t *shape) {
-  doall_array *array = describe(context, site, type, rank, shape, NULL);
-  if (array) array->block = pool_take(pool, (size_t)(doall_array_count(array) * doall_type_size(type)));
-  if (array && array->block) return array;
-  free(array);
-  return NULL;
-}
-
 void array_give(doall_array *array, Pool *pool) {
-  pool_give(pool, array->block);
-  free(array);
+  Block *block = array->block;
+  if (block->spare)
+    free(array);
+  else
+    block->spare = array;
+  pool_give(pool, block);
 }
 
 void array_release(doall_array *array) { array_give(array, &array->context->pool); }

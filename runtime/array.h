@@ -19,9 +19,9 @@ struct doall_array {
 doall_array *array_create(doall_context *context, const doall_site *site, doall_type type, int rank,
                           const int64_t *shape, doall_error *error);
 void array_release(doall_array *array);
-// The same with any pool, for a shape that is known to be valid. NULL when there is no memory.
-doall_array *array_take(doall_context *context, Pool *pool, const doall_site *site, doall_type type, int rank,
-                        const int64_t *shape);
+// The same with any pool. NULL, with no error, unless the array is small and there is memory for it.
+doall_array *array_take_small(doall_context *context, Pool *pool, const doall_site *site, doall_type type,
+                              int rank, const int64_t *shape);
 void array_give(doall_array *array, Pool *pool);
 
 // The lists of the arrays that a call or a task owns.

@@ -62,6 +62,7 @@ void block_release(Block *block, Queue *queue) {
     munmap(block->mapping, block->mapping_bytes);
   else if (!block->borrowed)
     free(block->host);
+  free(block->spare);
   free(block);
 }
 

@@ -17,6 +17,7 @@ typedef struct Block {
   bool borrowed;         // the host's memory is the application's
   void *mapping;         // the pages of a large block
   size_t mapping_bytes;
+  doall_array *spare; // the description of the last array to have it, for the next one to reuse
   struct Block *next; // in the pool
 } Block;
 
@@ -28,6 +29,11 @@ void block_release(Block *block, Queue *queue);
 
 // Makes the host's memory safe to use in a mode, waiting only if a command is in the way.
 bool block_to_host(Block *block, Queue *queue, int mode, doall_error *error);
+// The same for a block with no buffer, which no command can be using.
+static inline void *block_on_host(Block *block, int mode) {
+  block->device_stale |= (mode & DOALL_WRITE) != 0;
+  return block->host;
+}
 // Makes the buffer ready for a kernel, once the commands now in the queue have run.
 bool block_to_device(Block *block, Queue *queue, doall_error *error);
 // Records that the queue's last command uses the buffer in a mode.

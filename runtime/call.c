@@ -107,6 +107,7 @@ static void shorten(doall_call *services, doall_array *array, int64_t length) {
 static void *acquire(doall_call *services, doall_array *array, int mode) {
   Call *call = call_of(services);
   Block *block = array->block;
+  if (!call->failed && !block->buffer) return block_on_host(block, mode);
   if (call->failed || (block_obstacle(block, mode) > call->checked && !call_settle(call))) return NULL;
   return block_to_host(block, &call->context->queue, mode, call->error) ? block->host : NULL;
 }

@@ -1,10 +1,10 @@
 #include "runtime/queue.h"
 
+#include "runtime/clock.h"
 #include "runtime/error.h"
 
 #include <sched.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { POLL_NANOSECONDS = 200000 };
 
@@ -91,16 +91,11 @@ bool queue_download(Queue *queue, cl_mem buffer, void *target, size_t bytes, doa
   return true;
 }
 
-static int64_t now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 // PoCL puts a waiting thread to sleep, and waking it takes longer than a short kernel does. So the wait
 // starts by polling, while yielding this CPU to any worker that wants it.
 static void poll_briefly(cl_event event) {
-  for (int64_t deadline = now() + POLL_NANOSECONDS; now() < deadline; sched_yield()) {
+  for (int64_t deadline = clock_nanoseconds() + POLL_NANOSECONDS; clock_nanoseconds() < deadline;
+       sched_yield()) {
     cl_int state = CL_COMPLETE;
     clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     if (state <= CL_COMPLETE) return;

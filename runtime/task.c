@@ -12,23 +12,12 @@ static bool end_turn(doall_call *services, bool succeeded) {
   return succeeded;
 }
 
-static bool is_small(doall_type type, int rank, const int64_t *shape) {
-  size_t bytes = (size_t)doall_type_size(type);
-  for (int dimension = 0; dimension < rank; dimension++) {
-    if ((size_t)shape[dimension] > BLOCK_SMALL_LIMIT) return false;
-    bytes *= (size_t)shape[dimension];
-    if (bytes > BLOCK_SMALL_LIMIT) return false;
-  }
-  return true;
-}
-
 // A failure is met again, and reported, in the task's turn.
 static doall_array *create(doall_call *services, const doall_site *site, doall_type type, int rank,
                            const int64_t *shape) {
   Task *task = task_of(services);
   doall_context *context = task->call->context;
-  doall_array *array =
-      is_small(type, rank, shape) ? array_take(context, &task->pool, site, type, rank, shape) : NULL;
+  doall_array *array = array_take_small(context, &task->pool, site, type, rank, shape);
   if (!array) {
     take_turn(services);
     array = array_create(context, site, type, rank, shape, task->call->error);
@@ -58,11 +47,8 @@ static void swap(doall_call *services, doall_array *first, doall_array *second) 
 
 // No other task can know of an array that this one has made.
 static void *acquire(doall_call *services, doall_array *array, int mode) {
-  Block *block = array->block;
-  if (array->owner == &task_of(services)->owned && !block->buffer) {
-    block->device_stale |= (mode & DOALL_WRITE) != 0;
-    return block->host;
-  }
+  if (array->owner == &task_of(services)->owned && !array->block->buffer)
+    return block_on_host(array->block, mode);
   doall_call *call = take_turn(services);
   void *elements = call->acquire(call, array, mode);
   end_turn(services, true);

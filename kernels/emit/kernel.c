@@ -181,6 +181,19 @@ static void pass_to_loop(Writer *w, Writer *inner, Signature *signature, IrVar *
   }
 }
 
+// A loop works on copies of the cells that it changes, or it would store them before each way out of it. This
+// returns the lines that store them back.
+static const char *copy_cells(Writer *inner, IrVars written) {
+  Text stores = {0};
+  EACH (var, written) {
+    if ((*var)->rank) continue;
+    const char *place = expr_text(inner, (*var)->ref), *copy = writer_bind(inner, *var, false)->name;
+    writer_line(inner, "%s %s = %s;", writer_type(inner, (*var)->type, (*var)->lanes), copy, place);
+    APPEND(inner, &stores, "  %s = %s;\n", place, copy);
+  }
+  return text_of(stores);
+}
+
 bool kernel_outline(Writer *w, IrStmt *nest) {
   IrBlock block = ir_only(&nest);
   const unsigned tied = IR_KIND(STMT_CALL) | IR_KIND(STMT_CLAIM) | IR_KIND(STMT_PRINT);
@@ -196,9 +209,10 @@ bool kernel_outline(Writer *w, IrStmt *nest) {
   EACH (var, captures.memory)
     pass_to_loop(w, &inner, &signature, *var, ir_has_var(captures.effects.written, *var));
   EACH (var, captures.effects.values) pass_to_loop(w, &inner, &signature, *var, false);
+  const char *stores = copy_cells(&inner, captures.effects.written);
   stmt_block(&inner, block);
-  APPEND(w, &w->module->functions, "\nstatic %svoid %s(doall_run *run, %s) {\n%s}\n", function_attributes(w),
-         name, signature.parameters.text, inner.text.text);
+  APPEND(w, &w->module->functions, "\nstatic %svoid %s(doall_run *run, %s) {\n%s%s}\n",
+         function_attributes(w), name, signature.parameters.text, inner.text.text, stores);
   writer_line(w, "%s(run, %s);", name, signature.arguments.text);
   return true;
 }

@@ -8,6 +8,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/kernels.h"
+#include "kernels/map/branchless.h"
 #include "kernels/map/queue.h"
 #include "kernels/stencil/stencil.h"
 #include "kernels/tasks/tasks.h"
@@ -274,6 +275,7 @@ void map_program(Unit *unit, IrFunction *entry, const Target *target) {
   EACH (item, functions) {
     IrFunction *function = *item;
     if (!function->overlapping) {
+      branchless_choices(unit, function->body);
       prepare_combiners(unit, &function->body);
       IrBlock body = function->body;
       function->body = (IrBlock){0};

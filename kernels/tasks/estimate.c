@@ -63,7 +63,8 @@ static Estimate of_block(const Estimator *e, IrBlock block);
 static Estimate of_loop(const Estimator *e, IrStmt *loop) {
   Estimator inside = *e;
   inside.nested = true;
-  inside.options.launches &= !loop->loop.on_host && loop->loop.mode == LOOP_IN_ORDER;
+  if (loop->loop.on_host || loop->loop.mode != LOOP_IN_ORDER)
+    inside.options.launches = inside.options.vectorised = false;
   Estimate each = of_block(&inside, loop->loop.body);
   IrExpr *trips = loop->kind == STMT_FOR ? region_bound(e->region, loop_trips(loop), true) : NULL;
   bool open = !trips && !is_short_walk(e, loop->loop.body);
@@ -75,7 +76,7 @@ static Estimate of_loop(const Estimator *e, IrStmt *loop) {
 // A lone parallel loop is no reason for a task: either it is short, or it has the whole device.
 static Estimate of_parallel_loop(const Estimator *e, IrStmt *loop) {
   IrExpr *work = of_loop(e, loop).host, *nothing = amount(e->unit, 0);
-  IrExpr *launched = ir_op(e->unit, OP_WORTH_KERNEL, DOALL_BOOL, 1, &work);
+  IrExpr *launched = e->options.launches ? ir_unary(OP_WORTH_KERNEL, work) : ir_bool(e->unit, false);
   IrExpr *hosted = times(amount(e->unit, vector_discount), work);
   if (e->nested && hosted->kind != EXPR_CONSTANT) hosted = ir_select(launched, nothing, hosted);
   return (Estimate){e->nested ? hosted : nothing, ir_select(launched, work, nothing), false};
@@ -91,8 +92,8 @@ static Estimate of_branch(const Estimator *e, IrStmt *stmt) {
                     either(condition, then.device, otherwise.device), then.open || otherwise.open};
 }
 
-static bool is_kernel(const Estimator *e, const IrStmt *loop) {
-  return loop->loop.mode != LOOP_IN_ORDER && e->options.launches &&
+static bool is_wide(const Estimator *e, const IrStmt *loop) {
+  return loop->loop.mode != LOOP_IN_ORDER && (e->options.launches || e->options.vectorised) &&
          !ir_contains(loop->loop.body, IR_KIND(STMT_CALL));
 }
 
@@ -102,7 +103,7 @@ static Estimate of_stmt(const Estimator *e, IrStmt *stmt) {
   case STMT_CALL: return (Estimate){amount(e->unit, outer_trips), total.device, true};
   case STMT_IF: return of_branch(e, stmt);
   case STMT_REPEAT: return of_loop(e, stmt);
-  case STMT_FOR: return is_kernel(e, stmt) ? of_parallel_loop(e, stmt) : of_loop(e, stmt);
+  case STMT_FOR: return is_wide(e, stmt) ? of_parallel_loop(e, stmt) : of_loop(e, stmt);
   default:
     for (int c = 0; ir_child(stmt, c); c++) {
       Estimate part = of_block(e, *ir_child(stmt, c));

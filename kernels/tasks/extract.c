@@ -106,7 +106,8 @@ static void extract_inside(Unit *unit, IrFunction *function, IrBlock block, Task
 }
 
 static void extract_function(Unit *unit, IrFunction *function) {
-  TaskOptions options = {tasks_grain(unit), .launches = !function->on_host, .repeated = function->called};
+  TaskOptions options = {tasks_grain(unit), .launches = !function->on_host, .vectorised = function->on_host,
+                         .repeated = function->called};
   extract_from(unit, function, &function->body, options);
   extract_inside(unit, function, function->body, options);
 }
@@ -141,6 +142,7 @@ static void keep_branching_on_host(Unit *unit, IrFunctions functions) {
 void tasks_extract(Unit *unit, IrFunction *entry, const Target *target) {
   IrFunctions functions = ir_reachable(unit, entry);
   EACH (function, functions) {
+    if ((*function)->called) tasks_hasten_base_cases(*function);
     if ((*function)->called) tasks_bound_depth(unit, *function);
     if (!(*function)->overlapping) tasks_spread_loops(unit, *function, target);
   }

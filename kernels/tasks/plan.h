@@ -23,9 +23,10 @@ typedef struct {
 typedef LIST(Task) Tasks;
 
 typedef struct {
-  double grain;  // a task with fewer simple operations is merged into others; 0 merges only sequences
-  bool launches; // parallel loops may become kernels, which take their arrays whole
-  bool repeated; // the block is inside a loop
+  double grain;    // a task with fewer simple operations is merged into others; 0 merges only sequences
+  bool launches;   // parallel loops may become kernels, which take their arrays whole
+  bool vectorised; // or they are vector code on the host
+  bool repeated;   // the block is inside a loop or a recursion, so it gets no array that it did not ask for
 } TaskOptions;
 
 // The tasks of a block of `function`, at any stage before mapping. They hold copies of its statements, and

@@ -94,7 +94,7 @@ static void rename_overwritten(Unit *unit, IrBlock *block, TaskOptions options) 
     if (!var || !is_needed_by(unit, before, var, options) || !estimate_count_weighty(unit, rest, options))
       continue;
     bool local = is_allocated_in(before, var);
-    if (var->rank && !local) continue;
+    if (var->rank && (!local || options.repeated)) continue;
     IrBuilder b = ir_builder(unit, &result, NULL);
     ir_append_all(&b, before);
     rename_rest(&b, rest, var, local);

@@ -25,7 +25,8 @@ static IrVars results_of(const IrStmt *stmt) {
 }
 
 // A jump keeps its place, and an array that a statement yields cannot outlive the branch.
-static bool can_stand_alone(IrStmt *stmt) {
+static bool can_stand_alone(IrStmt *stmt, TaskOptions options) {
+  if (stmt->kind == STMT_ALLOCATE) return !options.repeated || !stmt->let.var->rank;
   IrVars results = results_of(stmt);
   EACH (result, results)
     if ((*result)->rank) return false;
@@ -101,7 +102,8 @@ static void split_if(IrBuilder *b, IrStmt *stmt, TaskOptions options) {
     split_block(b->unit, block, options);
     Splitting s = {*b, options, stmt, stmt->branch.condition, side == 0};
     int taken = 0;
-    while (taken < block->count && can_stand_alone(block->items[taken])) take_out(&s, block->items[taken++]);
+    while (taken < block->count && can_stand_alone(block->items[taken], options))
+      take_out(&s, block->items[taken++]);
     *block = block_part(*block, taken, block->count);
   }
   if (stmt->branch.then.count || stmt->branch.otherwise.count) ir_append(b, stmt);

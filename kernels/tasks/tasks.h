@@ -20,6 +20,7 @@ const char *tasks_describe(Unit *unit, IrFunction *entry);
 
 // For extract.c.
 void tasks_spread_loops(Unit *unit, IrFunction *function, const Target *target);
+void tasks_hasten_base_cases(IrFunction *function);
 void tasks_bound_depth(Unit *unit, IrFunction *function);
 
 #endif
