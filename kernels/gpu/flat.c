@@ -65,6 +65,7 @@ void flat_append(Grid *g, IrStmt *loop, IrExpr *most_groups) {
 void flat_launch(const Mapper *m, IrBuilder *b, const Nest *nest) {
   Grid g;
   grid_open(&g, m, b, nest->loops[0], flat_group_size(m, nest), false);
+  g.kernel.kind = "runs";
   IrStmt *loop = flat_loop(&g, nest);
   if (g.partials.sharing.ordered)
     append_in_order(&g, loop);

@@ -180,6 +180,7 @@ void gpu_gather(const Mapper *m, IrBuilder *b, IrStmt *loop, const Partials *par
   Grid grid, *g = &grid;
   start(g, m, b, loop, grid_size(m, grid_exchange_bytes(partials->sharing)), *partials);
   track_failure(g);
+  g->kernel.kind = "total";
   g->kernel.groups = ir_int(m->unit, 1);
   IrExpr *share = ir_let(&g->b, "share", ceiling_div_by(count, g->size));
   IrExpr *first = ir_let(&g->b, "first", ir_mul(g->item, share));

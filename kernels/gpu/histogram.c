@@ -109,6 +109,7 @@ static void merge_bins(Grid *g, const Bins *bins) {
 void histogram_launch(const Mapper *m, IrBuilder *b, const Nest *nest, IrVars arrays) {
   Grid g;
   grid_open(&g, m, b, nest->loops[0], flat_group_size(m, nest), true);
+  g.kernel.kind = "bins";
   IrStmt *loop = flat_loop(&g, nest);
   LIST(Bins) all = {0};
   EACH (array, arrays) PUSH(&m->unit->arena, all, prepare_bins(&g, nest, arrays, *array, loop));

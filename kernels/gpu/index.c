@@ -1,5 +1,11 @@
 #include "kernels/gpu/index.h"
 
+bool is_among(IrBlock block, const IrStmt *stmt) {
+  EACH (item, block)
+    if (*item == stmt) return true;
+  return false;
+}
+
 void end_choice(IrBuilder *b) {
   ir_end(b);
   const IrStmt *choice = b->block->items[b->block->count - 1];

@@ -14,6 +14,8 @@ static inline IrExpr *quotient_by(IrExpr *a, int64_t b) { return quotient(a, ir_
 static inline IrExpr *remainder_by(IrExpr *a, int64_t b) {
   return b == 1 ? ir_int(a->unit, 0) : remainder_of(a, ir_int(a->unit, b));
 }
+bool is_among(IrBlock block, const IrStmt *stmt); // directly
+
 // Ends a branch. If its condition is a constant, only the side that is taken stays.
 void end_choice(IrBuilder *b);
 

@@ -233,6 +233,8 @@ void product_launch(const Mapper *m, IrBuilder *b, const Product *product, Produ
   ProductKernel kernel = {.product = product, .shape = shape}, *k = &kernel;
   Grid *g = &k->grid;
   grid_open(g, m, b, product->row, shape.size, true);
+  g->kernel.kind =
+      arena_format(&m->unit->arena, "%dx%d%s", shape.tile[0], shape.tile[1], shape.aligned ? "_aligned" : "");
   for (int o = 0; o < product->operands.count; o++) {
     const Operand *operand = &product->operands.items[o];
     k->slabs[o] = grid_local(g, "slab", operand->expr->type, 3,

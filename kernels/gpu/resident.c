@@ -46,12 +46,6 @@ static bool takes_cell(IrStmt *stmt, void *context) {
 
 bool gpu_can_keep_resident(IrStmt *stmt) { return !ir_any_stmt(ir_only(&stmt), takes_cell, NULL); }
 
-static bool is_among(IrBlock block, const IrStmt *stmt) {
-  EACH (item, block)
-    if (*item == stmt) return true;
-  return false;
-}
-
 static bool meets(IrVars one, IrVars other) {
   EACH (var, one)
     if (ir_has_var(other, *var)) return true;
@@ -86,7 +80,8 @@ static bool can_move(IrStmt *stmt) {
 }
 
 static void launch_one_item(const Mapper *m, IrBuilder *b, IrBlock body) {
-  Kernel kernel = {.loop = body.items[0], .groups = ir_int(m->unit, 1), .group_size = 1, .body = body};
+  Kernel kernel = {
+      .loop = body.items[0], .kind = "single", .groups = ir_int(m->unit, 1), .group_size = 1, .body = body};
   kernel_finish(m, b, &kernel);
 }
 

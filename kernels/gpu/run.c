@@ -32,12 +32,6 @@ void move_wide(IrBuilder *b, IrExpr *to, IrExpr *from, int count) {
         lanes > 1;
 }
 
-static bool is_among(IrBlock block, const IrStmt *stmt) {
-  EACH (item, block)
-    if (*item == stmt) return true;
-  return false;
-}
-
 // The statements that every iteration reaches, before anything can stop it.
 static IrBlock unguarded_part(IrBlock body) {
   int count = 0;

@@ -178,6 +178,7 @@ static void launch(const TeamPlan *plan, IrBuilder *b, IrExpr *bits, bool local)
   Team *t = &rows.team;
   Grid *g = &t->grid;
   grid_open(g, plan->mapper, b, nest->loops[0], plan->size, true);
+  g->kernel.kind = plan->pairwise ? "pairs" : "teams";
   IrExpr *team = form_teams(t, bits), *count = ir_let(b, "rows", nest_trips(nest));
   // Groups that reuse their scratch memory for many rows find it in the cache.
   IrExpr *few = ir_int(b->unit, target_setting(plan->mapper->target, SETTING_BUSY_GROUPS));

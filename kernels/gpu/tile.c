@@ -270,6 +270,7 @@ void tile_launch(const Mapper *m, IrBuilder *b, const Nest *nest) {
   find_windows(m, &t, nest->loops[0]);
   Grid g;
   grid_open(&g, m, b, nest->loops[0], t.size, t.windows.count > 0);
+  g.kernel.kind = t.windows.count ? "windows" : "tiles";
   IrExpr *corner[2];
   locate_tile(&g, &t, corner);
   IrBlock body = ir_clone(m->unit, nest->body, &g.renaming);

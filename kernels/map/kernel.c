@@ -87,7 +87,9 @@ void kernel_finish(const Mapper *m, IrBuilder *b, Kernel *kernel) {
   }
   IrStmt *launch = ir_emit(b, STMT_LAUNCH);
   launch->span = kernel->loop->span;
-  launch->launch.name = arena_format(&unit->arena, "%s_line%d", m->function, span_line(kernel->loop->span));
+  launch->launch.name =
+      arena_format(&unit->arena, "%s_line%d%s%s", m->function, span_line(kernel->loop->span),
+                   kernel->kind ? "_" : "", kernel->kind ? kernel->kind : "");
   launch->launch.groups = kernel->groups;
   launch->launch.group_size = kernel->group_size;
   launch->launch.body = kernel->body;

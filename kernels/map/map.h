@@ -50,7 +50,8 @@ void order_loops(IrStmt *loop);
 
 // kernel.c: a launch under construction. Private arrays of run-time size become slices of scratch memory.
 typedef struct {
-  IrStmt *loop; // the source of the kernel's name and position
+  IrStmt *loop;     // the source of the kernel's name and position
+  const char *kind; // ends the name, or NULL
   IrExpr *groups;
   int group_size;
   IrExpr *workers; // how many work-items need scratch memory
