@@ -7,6 +7,7 @@ rows, and batches of rows or small systems. DOALL_FRONTS_SEEDS=FIRST:LAST choose
 import os
 import random
 
+import numpy as np
 import pytest
 
 FIRST, LAST = map(int, os.environ.get("DOALL_FRONTS_SEEDS", "0:7").split(":"))
@@ -219,3 +220,11 @@ def test_a_wavefront_finds_the_same_place_among_ties(doall, comparison, element)
         arguments = {"g": f"random:{shape}:0..5", "start": start}
         planned = outcome(doall, source, arguments, "interp", {"DOALL_INTERPRET": "scheduled,backward"})
         assert planned == outcome(doall, source, arguments, "interp")
+
+
+def test_batches_of_small_products_agree_with_numpy(doall):
+    source = "fn main(a: i32[k, m, p], b: i32[k, p, n]) -> i32[k, m, n] { return a @ b }"
+    numbers = np.random.default_rng(0)
+    for k, m, p, n in [(171, 3, 5, 2), (140, 9, 16, 11), (140, 17, 2, 9)]:
+        a, b = (numbers.integers(-9, 10, shape, dtype=np.int32) for shape in [(k, m, p), (k, p, n)])
+        assert np.array_equal(doall.run(source, {"a": a, "b": b}, mode="cpu"), a @ b)

@@ -24,6 +24,8 @@ typedef struct {
 // `shared` holds the loops that are cut up between cores, as in a Vectoriser. With none in it, as on the
 // host's threads, nothing is known of how the cores share arrays.
 bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch);
+// Whether, at run time, a product is a batch of ones so small that lanes do better than register tiles.
+IrExpr *batch_suits_products(const Core *core, IrStmt *loop);
 IrExpr *slab_elements(const Slab *slab);
 bool slab_holds(const Slab *slab, const IrExpr *place);
 

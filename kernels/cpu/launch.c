@@ -55,7 +55,7 @@ static Nest cut_loops(IrStmt *loop) {
 void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Unit *unit = m->unit;
   const Core *core = &m->target->device;
-  Nest nest = cut_loops(loop);
+  Nest nest = m->whole ? nest_of(loop, 1) : cut_loops(loop);
 
   IrExpr *wanted = tasks_wanted(m, b, loop, nest.body);
   IrExpr *sides[BOX_DEPTH] = {0}, *counts[BOX_DEPTH] = {0}, *tasks = ir_int(unit, 1);

@@ -1,7 +1,7 @@
 // Finds the loops that batch.c can run, and the slabs that their iterations work on.
 #include "kernels/cpu/batch.h"
 
-enum { SHORT_LOOP = 32, FEWEST_ELEMENTS = 8, MOST_SLABS = 12 };
+enum { SHORT_LOOP = 32, FEWEST_ELEMENTS = 8, MOST_SLABS = 12, LARGEST_PRODUCT = 16 };
 
 IrExpr *slab_elements(const Slab *slab) {
   const IrVar *array = slab->first->var;
@@ -138,28 +138,50 @@ static bool note_private(IrStmt *stmt, void *batch) {
 
 typedef struct {
   int depth;
-  bool recurrent; // an innermost loop is in order, and no long parallel loop is around it
+  bool recurrent; // an innermost loop goes in order over the batch's data, with no long parallel loop around
+                  // it
   bool stepwise;  // a loop that is in order holds others, as in a factorisation
   bool awkward;   // an innermost loop would not fill vectors
+  bool unbounded; // a parallel loop may be long
 } Shape;
 
-static void survey(const Core *core, Shape *shape, IrBlock block, int depth, bool under_parallel) {
+static bool touches_batch(const Batch *batch, IrBlock block) {
+  Touches touches = touches_of(block, NULL);
+  EACH (touch, touches)
+    if (is_known(batch, touch->place) || ir_has_var(batch->privates, touch->place->var)) return true;
+  return false;
+}
+
+static bool may_be_long(const Search *s, const IrStmt *loop) {
+  IrExpr *most = region_bound(&s->region, ir_sub(loop->loop.high, loop->loop.low), true);
+  int64_t trips;
+  return !most || !ir_as_int(most, &trips) || trips > SHORT_LOOP;
+}
+
+static void survey(const Search *s, Shape *shape, IrBlock block, int depth, bool under_parallel) {
   const unsigned loops = IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT);
   if (depth > shape->depth) shape->depth = depth;
   EACH (item, block) {
     IrStmt *stmt = *item;
-    int64_t trips;
-    bool is_loop = IR_KIND(stmt->kind) & loops;
+    bool is_loop = IR_KIND(stmt->kind) & loops, is_long = is_parallel(stmt) && may_be_long(s, stmt);
     if (is_loop && ir_contains(stmt->loop.body, loops)) {
       shape->stepwise |= !is_parallel(stmt);
-    } else if (is_loop && !lanes_pay(core, stmt)) {
+    } else if (is_loop && !lanes_pay(s->core, stmt)) {
       shape->awkward = true;
-      shape->recurrent |= !is_parallel(stmt) && !under_parallel;
+      shape->recurrent |= !is_parallel(stmt) && !under_parallel && touches_batch(s->batch, stmt->loop.body);
     }
-    bool is_long = is_parallel(stmt) && !(loop_constant_trips(stmt, &trips) && trips <= SHORT_LOOP);
+    shape->unbounded |= is_long;
     for (int c = 0; stmt->kind != STMT_COMBINE && ir_child(stmt, c); c++)
-      survey(core, shape, *ir_child(stmt, c), depth + is_loop, under_parallel || is_long);
+      survey(s, shape, *ir_child(stmt, c), depth + is_loop, under_parallel || is_long);
   }
+}
+
+static bool holds_matrices(const Batch *batch) {
+  EACH (slab, batch->slabs)
+    if (slab->first->count - slab->kept > 1) return true;
+  EACH (array, batch->privates)
+    if ((*array)->rank > 1) return true;
+  return false;
 }
 
 static bool has_constant_sizes(const Batch *batch) {
@@ -176,15 +198,17 @@ static bool has_work_to_do(const Batch *batch) {
   return batch->slabs.count > 0;
 }
 
-static bool holds_one_long_loop(IrStmt *loop) {
+// A nest of long loops is cut up in every dimension, unless it has been launched whole.
+static bool is_plain_nest(const Search *s, IrStmt *loop) {
   Nest nest = nest_of(loop, 2);
-  int64_t trips;
-  return nest.depth > 1 && !(loop_constant_trips(nest.loops[1], &trips) && trips <= SHORT_LOOP);
+  return nest.depth > 1 && may_be_long(s, nest.loops[1]) &&
+         !(s->shared && s->shared->depth == 1 && is_product(loop));
 }
 
 bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch) {
-  if (!is_parallel(loop) || loop->loop.colliding || holds_one_long_loop(loop)) return false;
+  if (!is_parallel(loop) || loop->loop.colliding) return false;
   Search s = {core, shared, batch, region_of(loop), lanes_of(core, loop)};
+  if (is_plain_nest(&s, loop)) return false;
   *batch = (Batch){.loop = loop, .lanes = s.lanes.count};
   if (ir_any_stmt(loop->loop.body, note_private, batch)) return false;
   IrEffects effects = ir_effects(loop->loop.body);
@@ -197,8 +221,20 @@ bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch
       (loop_constant_trips(loop, &trips) && trips < batch->lanes))
     return false;
   Shape shape = {0};
-  survey(core, &shape, loop->loop.body, 0, false);
+  survey(&s, &shape, loop->loop.body, 0, false);
   batch->recurrent = shape.recurrent;
-  if (has_constant_sizes(batch) && (shape.depth != 1 || shape.awkward)) return true;
-  return shape.recurrent || shape.stepwise || (shape.depth > 1 && batch->privates.count);
+  if (has_constant_sizes(batch) && !shape.unbounded && (!shape.depth || shape.awkward)) return true;
+  return shape.recurrent || shape.stepwise || (shape.depth > 2 && holds_matrices(batch));
+}
+
+IrExpr *batch_suits_products(const Core *core, IrStmt *loop) {
+  Nest whole = nest_of(loop, 1);
+  Batch batch;
+  if (!batch_find(core, &whole, loop, &batch) || !holds_matrices(&batch))
+    return ir_bool(loop_unit(loop), false);
+  IrExpr *suits = is_above(loop_trips(loop), (int64_t)2 * batch.lanes);
+  EACH (slab, batch.slabs)
+    for (int d = slab->kept; d < slab->first->count; d++)
+      suits = ir_and(suits, is_below(slab->first->var->extent[d], LARGEST_PRODUCT + 1));
+  return suits;
 }

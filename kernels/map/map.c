@@ -5,7 +5,7 @@
 //   else if its outer loops are too few          { cut up the loop inside them }
 //   else                                         { one kernel }
 #include "kernels/map/map.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/batch.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/kernels.h"
 #include "kernels/map/branchless.h"
@@ -121,7 +121,7 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
   }
 }
 
-static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
+static void launch_tiled_or_not(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
   Product product;
   bool on_cpu = m->target->mapping == MAPPING_CPU;
   if (!(on_cpu ? product_find_any : product_find)(loop, &product) ||
@@ -137,6 +137,22 @@ static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *sou
   (on_cpu ? cpu_launch_product : gpu_launch_product)(m, b, &product);
   ir_begin_else(b);
   launch_general(m, b, loop, source);
+  ir_end(b);
+}
+
+static void launch_loop(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
+  bool may_be_batch = m->target->mapping == MAPPING_CPU && is_product(loop);
+  IrExpr *small = may_be_batch ? batch_suits_products(&m->target->device, loop) : ir_bool(m->unit, false);
+  if (ir_is_bool(small, false)) {
+    launch_tiled_or_not(m, b, loop, source);
+    return;
+  }
+  Mapper whole = *m;
+  whole.whole = true;
+  ir_begin_if(b, small);
+  map_launch(&whole, b, loop);
+  ir_begin_else(b);
+  launch_tiled_or_not(m, b, loop, source);
   ir_end(b);
 }
 

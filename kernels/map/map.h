@@ -14,6 +14,7 @@ typedef struct {
   IrExpr *stored;       // about how many bytes the loop that is being launched stores, or NULL
   bool never_launch;    // the loops are known to be small
   bool in_pieces;       // the outermost loop is over a few large pieces of work
+  bool whole;           // only the outermost loop is to be cut up
   bool repeated;        // they are inside a loop on the host
   bool threaded;        // other host threads may be writing other elements of their arrays
   bool rare;            // this version is seldom taken, so its small loops are not worth compiling well
