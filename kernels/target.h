@@ -14,6 +14,7 @@ typedef struct {
   int vector_bytes; // 16, 32 or 64
   int vector_registers;
   int registers_together;             // that one vector of a widened loop fills, to hide the latency of each
+  bool long_vectors;                  // its compiler handles vectors of 32 and 64 lanes well
   int64_t level1_bytes, level2_bytes; // data caches
   int64_t last_level_bytes;
 } Core;

@@ -49,7 +49,7 @@ typedef enum { EXPR_CONSTANT, EXPR_VALUE, EXPR_LOAD, EXPR_OP } IrExprKind;
 struct IrExpr {
   IrExprKind kind;
   doall_type type;
-  int lanes; // 1, 2, 4, 8 or 16
+  int lanes; // a power of two, up to 64
   int count;
   IrExpr **operands; // of an operator, or the subscripts of a load
   Unit *unit;

@@ -121,7 +121,7 @@ static void verify_load(Verifier *v, const IrExpr *load) {
 
 static bool verify_node(IrExpr *expr, void *context) {
   Verifier *v = context;
-  require(v, expr->lanes >= 1 && expr->lanes <= 16 && (expr->lanes & (expr->lanes - 1)) == 0,
+  require(v, expr->lanes >= 1 && expr->lanes <= 64 && (expr->lanes & (expr->lanes - 1)) == 0,
           "a vector has an odd size");
   for (int i = 0; i < expr->count; i++)
     if (!require(v, expr->operands[i] != NULL, "an operand is missing")) return true;

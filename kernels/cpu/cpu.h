@@ -39,6 +39,8 @@ bool lanes_vary(const Lanes *lanes, IrExpr *expr);
 Access lanes_access(const Lanes *lanes, IrExpr *place);
 // Whether it is legal, and better than leaving the vectors to the loops inside.
 bool lanes_pay(const Core *core, IrStmt *loop);
+// Whether a vector with some lanes off is about as quick as a whole one.
+bool lanes_mask_well(const Core *core, IrStmt *loop);
 int lanes_in_register(const Core *core, doall_type type);
 bool lanes_array_is_large(const IrVar *array); // whether a private one cannot simply be widened
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);
@@ -46,7 +48,9 @@ IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);
 // widen.c: runs some of a loop's iterations, a multiple of `lanes`, in vectors.
 void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
                       IrExpr *stop);
-// edges.c: runs them all, with scalar code at the ends.
+// The same for any number of them, with every vector under a mask.
+void widen_few(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start, IrExpr *stop);
+// edges.c: runs them all, with masks or scalar code at the ends.
 void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes);
 
 // strip.c: a loop over columns, each of which walks down the rows.
@@ -62,6 +66,12 @@ bool columns_split(const Core *core, IrStmt *loop, IrStmt *parts[2]);
 // transpose.c: two loops that read along one and write along the other.
 int transpose_side(const Core *core, IrStmt *loop); // of its tiles; 0 for any other loop
 void transpose_tiles(const Vectoriser *v, IrBuilder *b, IrStmt *loop);
+
+// runs.c: appends a loop in pieces that need no division. False, with nothing appended, if it has none.
+bool runs_split(IrBuilder *b, IrStmt *loop);
+
+// hoist.c: moves out of a parallel loop's inner loops the loads that its lanes would have to gather.
+void hoist_gathers(const Core *core, IrStmt *loop);
 
 // sift.c: a loop that does its work under a condition on data. False, with nothing appended, for any other.
 bool sift_loop(IrBuilder *b, IrStmt *loop);

@@ -1,5 +1,5 @@
-// A widened loop runs whole vectors, and the iterations at its ends one at a time. A long one starts its
-// vectors where its stores are aligned, which is quicker and lets them bypass the cache.
+// A widened loop runs whole vectors, and the iterations at its ends under a mask, or one at a time. A long
+// one starts its vectors where its stores are aligned, which is quicker and lets them bypass the cache.
 #include "kernels/cpu/cpu.h"
 
 enum { SHORTEST_ALIGNED = 256 };
@@ -27,6 +27,12 @@ static IrExpr *iterations_to_align(const Vectoriser *v, IrStmt *loop, int count)
 
 // The few terms of an edge are summed plainly, and count as one term of a built-in sum.
 static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *from, IrExpr *to) {
+  if (lanes_mask_well(v->core, loop)) {
+    Core narrow = *v->core;
+    narrow.registers_together = 1;
+    widen_few(&(Vectoriser){.core = &narrow}, b, loop, lanes_of(&narrow, loop).count, from, to);
+    return;
+  }
   IrRenaming renaming = {0};
   IrVars sums = ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) ? (IrVars){0} : accurate_cells(loop);
   EACH (sum, sums)

@@ -1,7 +1,13 @@
 // Which values differ between lanes, and what a loop would cost in vectors.
 #include "kernels/cpu/cpu.h"
 
-enum { MOST_LANES = 16, ASSUMED_TRIPS = 128, LARGEST_WIDENED_ARRAY = 2048 };
+enum {
+  MOST_LANES = 16,
+  LONGEST_VECTOR = 64,
+  MOST_REGISTERS = 4,
+  ASSUMED_TRIPS = 128,
+  LARGEST_WIDENED_ARRAY = 2048
+};
 
 int lanes_in_register(const Core *core, doall_type type) {
   int lanes = core->vector_bytes / doall_type_size(type);
@@ -33,6 +39,87 @@ static bool find_varying(IrStmt *stmt, void *lanes) {
   return false;
 }
 
+typedef struct {
+  const Lanes *lanes;
+  int widest_stored, widest_computed; // in bytes
+  int cells, inner_loops;
+  int irregular, irregular_inside; // accesses that are not contiguous, in all and in inner loops
+  bool short_only;                 // it has something that suits only OpenCL's own vectors
+} Survey;
+
+static void survey_expr(Survey *s, IrExpr *expr, bool inside) {
+  if (!lanes_vary(s->lanes, expr) && expr->kind != EXPR_LOAD) return;
+  int size = doall_type_size(expr->type);
+  if (size > s->widest_computed) s->widest_computed = size;
+  if (expr->kind != EXPR_LOAD) {
+    for (int i = 0; i < expr->count; i++) survey_expr(s, expr->operands[i], inside);
+    return;
+  }
+  if (size > s->widest_stored) s->widest_stored = size;
+  Access access = expr->count ? lanes_access(s->lanes, expr) : ACCESS_CONTIGUOUS;
+  bool irregular = access == ACCESS_SCATTERED || access == ACCESS_REVERSED;
+  s->irregular += irregular;
+  s->irregular_inside += irregular && inside;
+  s->short_only |= access == ACCESS_REVERSED;
+  for (int d = 0; irregular && d < expr->count; d++)
+    if (ir_loads(expr->operands[d])) survey_expr(s, expr->operands[d], inside);
+}
+
+typedef struct {
+  Survey *survey;
+  bool inside;
+} Surveying;
+
+static void survey_slot(IrExpr **slot, bool written, void *context) {
+  Surveying *at = context;
+  survey_expr(at->survey, *slot, at->inside);
+  at->survey->irregular +=
+      written && (*slot)->count && lanes_access(at->survey->lanes, *slot) == ACCESS_UNIFORM;
+}
+
+static void survey_block(Survey *s, IrBlock block, bool inside) {
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    bool is_loop = stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT;
+    ir_visit_slots(stmt, survey_slot, &(Surveying){s, inside});
+    s->inner_loops += is_loop;
+    if (stmt->kind == STMT_ALLOCATE) s->cells++;
+    s->short_only |= stmt->kind == STMT_ALLOCATE && stmt->let.var->rank;
+    for (int c = 0; ir_child(stmt, c); c++) survey_block(s, *ir_child(stmt, c), inside || is_loop);
+  }
+}
+
+static Survey survey_of(const Lanes *lanes, IrStmt *loop) {
+  Survey s = {.lanes = lanes, .widest_stored = 1, .short_only = loop->loop.mode == LOOP_SCAN};
+  survey_block(&s, loop->loop.body, false);
+  return s;
+}
+
+// Narrow elements fill a register at least. An inner loop that waits for its own last results takes as many
+// registers for each value as there is room for.
+static int choose_count(const Core *core, const Lanes *lanes, IrStmt *loop) {
+  const int registers_per_cell = 2;
+  Survey s = survey_of(lanes, loop);
+  int one = core->vector_bytes / s.widest_stored, count = core->registers_together * one;
+  if (count > MOST_LANES) count = MOST_LANES;
+  if (!core->long_vectors || s.short_only || s.irregular_inside || (s.irregular && !s.inner_loops))
+    return count;
+  int registers = s.inner_loops && core->registers_together > 1 ? MOST_REGISTERS : 1;
+  while (registers > 1 && registers * registers_per_cell * s.cells > core->vector_registers) registers /= 2;
+  int longest = registers * one;
+  if (longest > LONGEST_VECTOR) longest = LONGEST_VECTOR;
+  while (!s.inner_loops && longest * s.widest_computed > MOST_REGISTERS * core->vector_bytes) longest /= 2;
+  return longest > count ? longest : count;
+}
+
+bool lanes_mask_well(const Core *core, IrStmt *loop) {
+  const int width_with_masks = 64;
+  Lanes lanes = lanes_of(core, loop);
+  Survey s = survey_of(&lanes, loop);
+  return core->vector_bytes == width_with_masks && is_parallel(loop) && !s.irregular_inside &&
+         (!s.irregular || s.inner_loops);
+}
+
 Lanes lanes_of(const Core *core, IrStmt *loop) {
   Lanes lanes = {.var = loop->loop.var};
   IrVars written = loop->loop.mode == LOOP_SCAN ? region_of(loop).written : (IrVars){0};
@@ -42,12 +129,7 @@ Lanes lanes_of(const Core *core, IrStmt *loop) {
     mark(cell, &lanes);
   }
   ir_any_stmt(loop->loop.body, find_varying, &lanes);
-  int widest = 1;
-  Touches touches = touches_of(loop->loop.body, NULL);
-  EACH (touch, touches)
-    if (doall_type_size(touch->place->type) > widest) widest = doall_type_size(touch->place->type);
-  lanes.count = core->registers_together * core->vector_bytes / widest;
-  if (lanes.count > MOST_LANES) lanes.count = MOST_LANES;
+  lanes.count = choose_count(core, &lanes, loop);
   int64_t trips;
   while (loop_constant_trips(loop, &trips) && lanes.count > 4 && lanes.count > trips) lanes.count /= 2;
   return lanes;

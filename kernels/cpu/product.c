@@ -197,7 +197,7 @@ void cpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
 }
 
 void cpu_run_product(const Core *core, IrBuilder *b, const Product *product) {
-  Task task = {core, product, choose_tiling(core, &(Tuning){0}, product), .b = b};
+  Task task = {core, product, choose_tiling(core, &(Tuning){{0}}, product), .b = b};
   Plan plan = make_plan(b, product, &task.tiling, false);
   allocate_buffers(&task);
   run_task(&task, &plan, begin_loop(&task, "task", plan.tasks, 1));

@@ -14,6 +14,11 @@ static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   ir_append(b, stmt);
 }
 
+static bool pays_once_hoisted(const Core *core, IrStmt *loop) {
+  hoist_gathers(core, loop);
+  return lanes_pay(core, loop);
+}
+
 void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   Product product;
   Fold fold;
@@ -39,9 +44,9 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
     vectorise_block(v, b, (IrBlock){parts, 2, 0});
   } else if (strip_find(v->core, stmt, &fold)) {
     strip_columns(v, b, &fold);
-  } else if (borders_split(&splitting, stmt)) {
+  } else if (borders_split(&splitting, stmt) || runs_split(&splitting, stmt)) {
     vectorise_block(v, b, split);
-  } else if (lanes_pay(v->core, stmt)) {
+  } else if (pays_once_hoisted(v->core, stmt)) {
     widen_loop(v, b, stmt, lanes_of(v->core, stmt).count);
   } else if (!sift_loop(b, stmt)) {
     vectorise_inside(v, b, stmt);
@@ -59,5 +64,6 @@ int vectorise_granule(const Core *core, IrStmt *loop) {
   IrStmt *parts[2];
   if (batch_find(core, NULL, loop, &batch)) return batch.lanes;
   if (columns_split(core, loop, parts) || strip_find(core, loop, &(Fold){0})) return STRIP_GRANULE;
-  return lanes_pay(core, loop) ? lanes_of(core, loop).count : 1;
+  loop = loop_clone(loop);
+  return pays_once_hoisted(core, loop) ? lanes_of(core, loop).count : 1;
 }

@@ -394,8 +394,8 @@ static void finish_accumulators(Widener *w, const Sharing *sharing) {
   }
 }
 
-void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
-                      IrExpr *stop) {
+static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
+                        IrExpr *stop, bool masked) {
   Widener w = {.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
   w.lanes.count = lanes;
   w.read = ir_effects(loop->loop.body).read;
@@ -404,8 +404,21 @@ void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes
   start_accumulators(&w, &sharing);
   IrStmt *wide = loop_begin_stepped(b, loop->loop.var->name, start, stop, lanes);
   ir_rename_value(&w.renaming, loop->loop.var, wide->loop.var->ref);
+  if (masked) {
+    IrExpr *left = ir_cast(DOALL_I32, at_most(ir_sub(stop, wide->loop.var->ref), lanes));
+    w.mask = ir_let(b, "active", ir_less(ir_op(b->unit, OP_RAMP, DOALL_I32, lanes, NULL), splat(&w, left)));
+  }
   widen_block(&w, loop->loop.body);
   ir_end(b);
   finish_accumulators(&w, &sharing);
   if (sharing.accumulators.count) ir_end(b);
+}
+
+void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
+                      IrExpr *stop) {
+  widen_range(v, b, loop, lanes, start, stop, false);
+}
+
+void widen_few(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start, IrExpr *stop) {
+  widen_range(v, b, loop, lanes, start, stop, true);
 }

@@ -14,6 +14,7 @@ static void paste(Writer *w, const char *file) { library_paste(&w->unit->arena, 
 static void write_module(Writer *w) {
   const Module *module = w->module;
   if (module->lanes) {
+    if (module->lanes >= 32) writer_line(w, "#define DOALL_LONG_VECTORS");
     paste(w, library_registers_h);
     paste(w, module->opencl ? library_vector_opencl_h : library_vector_c_h);
     paste(w, library_vector_h);

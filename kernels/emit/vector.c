@@ -162,11 +162,17 @@ static Code slide(Writer *w, IrExpr *expr) {
 static bool is_one_instruction(IrOp op) { return op == OP_SQRT || (op >= OP_FLOOR && op <= OP_FMA); }
 
 // Most are OpenCL's own functions. The library wraps those that PoCL has slow or wrong.
-static Code device_math(Writer *w, IrExpr *expr) {
+static const char *device_function(Writer *w, const IrExpr *expr) {
+  enum { LONGEST_BUILT_IN = 16 };
   IrOp op = expr->op;
   const char *function = op == OP_ROUND ? "rint" : ir_op_name(op);
   const char *name = FORMAT(w, "%s_%s", function, writer_type(w, expr->type, expr->lanes));
-  if (op >= OP_FLOOR && op <= OP_TRUNC) {
+  if (expr->lanes > LONGEST_BUILT_IN) {
+    IrExpr part = *expr;
+    part.lanes = LONGEST_BUILT_IN;
+    writer_need(w, "DOALL_VECTOR_BY_PARTS(%s, %s, %d, %s, %d)", name, doall_type_name(expr->type),
+                expr->lanes, device_function(w, &part), expr->count);
+  } else if (op >= OP_FLOOR && op <= OP_TRUNC) {
     writer_need(w, "DOALL_VECTOR_ROUNDING(%s, %s, %d, %s, __builtin_elementwise_%s)", name,
                 doall_type_name(expr->type), expr->lanes, function, op == OP_ROUND ? "roundeven" : function);
   } else if (expr->type == DOALL_F32 ? op == OP_SIN || op == OP_COS || op == OP_TAN : op == OP_POW) {
@@ -176,12 +182,12 @@ static Code device_math(Writer *w, IrExpr *expr) {
   } else {
     name = function;
   }
-  return expr_call(w, name, expr->operands, expr->count);
+  return name;
 }
 
 static Code math(Writer *w, IrExpr *expr) {
   const char *name = ir_op_name(expr->op);
-  if (w->module->opencl) return device_math(w, expr);
+  if (w->module->opencl) return expr_call(w, device_function(w, expr), expr->operands, expr->count);
   int bits = bits_of(expr->type, expr->lanes);
   if (is_one_instruction(expr->op) || bits < 128) return lane_by_lane(w, expr);
   writer_need(w, "DOALL_VECTOR_MATH%d(%s, %s, %d, %d)", expr->count, name, doall_type_name(expr->type),

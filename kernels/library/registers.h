@@ -13,6 +13,8 @@
 #endif
 #define DOALL_PIECE_128 128
 #define DOALL_PIECE_1024 DOALL_PIECE_512
+#define DOALL_PIECE_2048 DOALL_PIECE_512
+#define DOALL_PIECE_4096 DOALL_PIECE_512
 #define DOALL_REGISTER_BYTES (DOALL_PIECE_512 / 8)
 
 #if DOALL_REGISTER_BYTES == 64 || defined(__aarch64__)
@@ -43,6 +45,8 @@
 #define DOALL_FILLS_256(way) way
 #define DOALL_FILLS_512(way) way
 #define DOALL_FILLS_1024(way) way
+#define DOALL_FILLS_2048(way) way
+#define DOALL_FILLS_4096(way) way
 
 #ifdef __x86_64__
 // The element types of the x86 built-ins, by mask type.

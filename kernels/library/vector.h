@@ -25,6 +25,12 @@
 #define DOALL_EACH_8(X, y) DOALL_EACH_4(X, y), X(4, y), X(5, y), X(6, y), X(7, y)
 #define DOALL_EACH_16(X, y)                                                                                  \
   DOALL_EACH_8(X, y), X(8, y), X(9, y), X(a, y), X(b, y), X(c, y), X(d, y), X(e, y), X(f, y)
+#define DOALL_SIXTEEN(X, y, high)                                                                            \
+  X(high##0, y), X(high##1, y), X(high##2, y), X(high##3, y), X(high##4, y), X(high##5, y), X(high##6, y),   \
+      X(high##7, y), X(high##8, y), X(high##9, y), X(high##a, y), X(high##b, y), X(high##c, y),              \
+      X(high##d, y), X(high##e, y), X(high##f, y)
+#define DOALL_EACH_32(X, y) DOALL_EACH_16(X, y), DOALL_SIXTEEN(X, y, 1)
+#define DOALL_EACH_64(X, y) DOALL_EACH_32(X, y), DOALL_SIXTEEN(X, y, 2), DOALL_SIXTEEN(X, y, 3)
 #define DOALL_SAME(digit, value) value
 #define DOALL_NUMBER(digit, T) (T)0x##digit
 #define DOALL_SPLAT(T, N, value) DOALL_MAKE(DOALL_V(T, N), DOALL_EACH_##N(DOALL_SAME, (T)(value)))

@@ -11,7 +11,16 @@
 #define DOALL_NAME_f64 double
 #define DOALL_NAME(T, N) DOALL_JOIN(DOALL_JOIN(DOALL_NAME_, T), N)
 
+// OpenCL's own vectors end at 16 lanes. Longer ones are clang's, and are asked for only on a CPU.
+#ifdef DOALL_LONG_VECTORS
+#define DOALL_TYPEDEF(T, N) typedef T DOALL_V(T, N) __attribute__((ext_vector_type(N)));
+#define DOALL_LANE(v, digit) (v)[0x##digit]
+#define DOALL_AS(T, N, v) __builtin_astype((v), DOALL_V(T, N))
+#else
 #define DOALL_TYPEDEF(T, N) typedef DOALL_NAME(T, N) DOALL_V(T, N);
+#define DOALL_LANE(v, digit) (v).s##digit
+#define DOALL_AS(T, N, v) DOALL_JOIN(as_, DOALL_NAME(T, N))(v)
+#endif
 #ifdef cl_khr_fp64
 #define DOALL_TYPEDEF_f64(N) DOALL_TYPEDEF(f64, N)
 #else
@@ -23,8 +32,6 @@
 #define DOALL_SPACE_private
 
 #define DOALL_MAKE(V, lanes) ((V)(lanes))
-#define DOALL_LANE(v, digit) (v).s##digit
-#define DOALL_AS(T, N, v) DOALL_JOIN(as_, DOALL_NAME(T, N))(v)
 #define DOALL_COMPARE(T, N, a, symbol, b) ((a)symbol(b))
 #define DOALL_SELECT(T, N, mask, a, b) ((mask) ? (a) : (b))
 #define DOALL_EVENS(T, N, a, b) (DOALL_V(T, N))((a).even, (b).even)
@@ -36,7 +43,7 @@
 #define DOALL_REVERSED(T, N, a) (a).DOALL_BACKWARDS_##N
 
 // On a CPU the driver is built on clang, whose own forms fold away where the library's functions may not.
-#ifdef DOALL_ON_CPU
+#if defined(DOALL_ON_CPU) || defined(DOALL_LONG_VECTORS)
 #define DOALL_CONVERT(T, N, v) __builtin_convertvector(v, DOALL_V(T, N))
 #define DOALL_SHUFFLE(T, N, a, b, lanes) __builtin_shufflevector(a, b, lanes)
 // This keeps the loads of a gather apart. Gather instructions are several times slower on many processors.
@@ -97,4 +104,24 @@
   DOALL_FUNCTION f64x##N name(f64x##N a, f64x##N b) {                                                        \
     DOALL_GUARDED(f64, N, (fabs(a) >= DBL_MIN) & (fabs(a) <= DBL_MAX), function(tame, b),                    \
                   function(x.lane[i], y.lane[i]));                                                           \
+  }
+
+// A function of a long vector is that of each sixteen lanes.
+#define DOALL_PART1(function) function(x.part[i])
+#define DOALL_PART2(function) function(x.part[i], y.part[i])
+#define DOALL_PART3(function) function(x.part[i], y.part[i], z.part[i])
+#define DOALL_PARAMETERS1(V) V a
+#define DOALL_PARAMETERS2(V) V a, V b
+#define DOALL_PARAMETERS3(V) V a, V b, V c
+#define DOALL_PARTS1 x = {a}
+#define DOALL_PARTS2 x = {a}, y = {b}
+#define DOALL_PARTS3 x = {a}, y = {b}, z = {c}
+#define DOALL_VECTOR_BY_PARTS(name, T, N, function, operands)                                                \
+  DOALL_FUNCTION T##x##N name(DOALL_PARAMETERS##operands(T##x##N)) {                                         \
+    union {                                                                                                  \
+      T##x##N whole;                                                                                         \
+      T##x16 part[N / 16];                                                                                   \
+    } DOALL_PARTS##operands;                                                                                 \
+    _Pragma("unroll") for (int i = 0; i < N / 16; i++) x.part[i] = DOALL_PART##operands(function);           \
+    return x.whole;                                                                                          \
   }

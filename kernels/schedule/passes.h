@@ -49,6 +49,12 @@ void elide_storage(Unit *unit, IrFunction *function);
 // Whether a block is sure to overwrite all of an array before anything can read it.
 bool storage_is_replaced(Unit *unit, IrBlock block, const IrVar *array);
 
+// Takes column sums row by row, where that lets them share a pass over their matrix.
+void turn_column_sums(Unit *unit, IrFunction *function);
+// A matrix that a parallel loop's variable indexes in one dimension, and a loop inside it in the other; or
+// NULL.
+IrVar *matrix_walked(IrStmt *loop, int dimension);
+
 // Merges loops that pass over the same arrays, and shrinks the temporaries between them.
 void fuse_loops(Unit *unit, IrFunction *function);
 // Gives each iteration a new array in place of its own part of one. False unless they keep to such parts.
