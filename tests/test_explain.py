@@ -86,7 +86,7 @@ def test_statements_list_what_they_wait_for(doall):
     [
         ("if x[i] < 0 { break }; s += x[i]", [], "end it early"),
         ("print(x[i])", [], "prints"),
-        ("s += deep(i)", [], "recursive"),
+        ("s = s / 2 + deep(i)", [], "recursive"),
         ("s = s * x[i] + 1", [], "through `s`"),
         ("s += x[i]", ["--strict-fp"], "--strict-fp"),
         ("x[i] += x[0]; s += x[i]; x[i] = s", ["--strict-fp"], "--strict-fp"),
@@ -111,7 +111,7 @@ def test_a_doall_has_a_verdict_and_may_be_no_kernel(doall):
     checked, recursive, strict = report["loops"]
     assert (checked["verdict"], checked["parallel"], checked["kernels"]) == ("checked", True, ["main_line3"])
     assert (recursive["verdict"], recursive["kernels"]) == ("proved", [])
-    assert "recursive" in recursive["reason"]
+    assert "recursive function, so it runs on host threads" in recursive["reason"]
     assert (strict["verdict"], strict["parallel"]) == ("proved", False)
     assert {check["line"] for check in report["checks"] if check["in_loop"]} == {3}
 

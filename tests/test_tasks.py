@@ -220,6 +220,7 @@ def test_tasks_beside_kernels(doall, buffers):
 
 RACES = f"""{BENCHMARKS}
 fn fill(inout a: i64[n]) {{ doall i in 0..n {{ a[i] = nfib(i % 9) }} }}
+fn tally(a: i64[n]) -> (bins: i64[3]) {{ doall i in 0..n {{ bins[nfib(a[i] % 9) % 3] += 1 }} }}
 fn main(n: i64) -> i64 {{
   var x = [i * 7919 % 10007 for i in 0..20000]
   var y: i64[3000]
@@ -228,7 +229,7 @@ fn main(n: i64) -> i64 {{
   let b = sort_in_place(x)
   fill(y)
   let c = 100 // (nfib(n) - 177)
-  return a[19999] + b[19999] + y[8] + c + queens(7) + i64(region(100000) & 0)
+  return a[19999] + b[19999] + y[8] + c + queens(7) + sum(tally(y)) + i64(region(100000) & 0)
 }}"""
 
 
@@ -246,5 +247,5 @@ def test_thread_sanitizer_finds_no_race(doall):
     done = execute("setarch", "-R", doall.folder / "race", 20, 10, 20, 10, env={"OMP_WAIT_POLICY": "passive"})
     assert (done.returncode, done.stderr) == (0, "")
     lines = done.stdout.splitlines()
-    assert (lines.count("least 0"), lines.count("20119")) == (4, 2)
+    assert (lines.count("least 0"), lines.count("23119")) == (4, 2)
     assert sum("by zero" in line for line in lines) == 2

@@ -19,7 +19,9 @@ static void write_atomic(Writer *w, IrOp op, IrExpr *place, IrExpr *value) {
              *combined = combination(w, op, place->type);
   int size = doall_type_size(place->type);
   const char *family = size == 8 ? "atom" : "atomic";
-  if (size < 4 || op == OP_MUL || doall_type_is_float(place->type))
+  if (!w->module->opencl)
+    writer_need(w, "DOALL_ATOMIC_HOST(%s, %s, %s)", name, type, combined);
+  else if (size < 4 || op == OP_MUL || doall_type_is_float(place->type))
     writer_need(w, "DOALL_ATOMIC_SWAPPING(%s, %s, %s, %s, %s, %s)", name, type, space, combined,
                 size == 8 ? "u64" : "u32", family);
   else if (size == 4 || op == OP_ADD)
@@ -72,7 +74,7 @@ void store_write(Writer *w, const IrStmt *stmt) {
   IrExpr *place = stmt->store.place, *value = stmt->store.value;
   IrOp op = stmt->store.op;
   bool shared = place->var->space == SPACE_ARRAY || place->var->space == SPACE_LOCAL;
-  bool atomic = stmt->store.atomic && shared && w->module->opencl;
+  bool atomic = stmt->store.atomic && shared;
   if (stmt->kind == STMT_STORE) {
     assign(w, place, value, stmt->store.streaming);
   } else if (place->lanes > 1 && place->count && (atomic || vector_is_scattered(w, place))) {

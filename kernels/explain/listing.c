@@ -51,7 +51,7 @@ const char *explain_reason(Unit *unit, const ExplainedLoop *loop) {
   case OBSTACLE_STRICT_FP: return "--strict-fp forbids regrouping its float sum or product";
   case OBSTACLE_EXIT: return "a break or a return may end it early";
   case OBSTACLE_PRINT: return "it prints, and the lines must come in order";
-  case OBSTACLE_CALL: return "it calls a recursive function, which a kernel cannot do";
+  case OBSTACLE_CALL: return "it calls a recursive function, and its iterations are not plainly independent";
   case OBSTACLE_CLAIM:
     return "a claim is checked as it runs, because the addresses cannot be found beforehand";
   case OBSTACLE_SIZE:

@@ -7,13 +7,25 @@
 #define omp_get_num_threads() 1
 #endif
 
-// A task gives up when the application stops the call, or when a failure has made it needless. The flag
-// guards no data, and a volatile read of it leaves the loop around it as free as it was.
+// ThreadSanitizer cannot see into OpenMP's library, so it is told the two things that OpenMP promises: a task
+// starts after it is made, and ends before its team does. The flag `abandoned` guards no data, and elsewhere
+// a volatile read of it leaves the loop around it more free than an atomic one.
 #ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define DOALL_OPENMP static __attribute__((no_sanitize("thread")))
+#define DOALL_BEFORE(event) __tsan_release(event)
+#define DOALL_AFTER(event) __tsan_acquire(event)
 #define DOALL_ABANDONED(call) __atomic_load_n(&(call)->abandoned, __ATOMIC_RELAXED)
 #else
+#define DOALL_OPENMP static
+#define DOALL_BEFORE(event)
+#define DOALL_AFTER(event)
 #define DOALL_ABANDONED(call) (*(const volatile int *)&(call)->abandoned)
 #endif
+#define DOALL_TASK_START(team) (team)
+#define DOALL_TEAM_END(team) ((char *)(team) + 1)
+
+// A task gives up when the application stops the call, or when a failure has made it needless.
 #undef DOALL_POLL
 #define DOALL_POLL() (*run->call->stop | DOALL_ABANDONED(run->call) ? doall_give_up(run) : (void)0)
 
@@ -26,6 +38,14 @@
 #else
 #define DOALL_EDGE(number) __asm__("" : "+g"(number))
 #endif
+
+// An update of an integer that other tasks may be updating too. `combined` is in terms of `a` and `b`.
+#define DOALL_ATOMIC_HOST(name, T, combined)                                                                 \
+  static inline void name(T *place, T b) {                                                                   \
+    T a = __atomic_load_n(place, __ATOMIC_RELAXED);                                                          \
+    while (!__atomic_compare_exchange_n(place, &a, combined, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))      \
+      continue;                                                                                              \
+  }
 
 typedef void doall_tasks(doall_run *run, uintptr_t limit, void *frame, int task);
 
@@ -44,15 +64,21 @@ static bool doall_run_task(doall_call *call, const doall_fork *plan, int task) {
   return true;
 }
 
-static void doall_gather(int threads, void (*lead)(void *, int), void *team) {
+DOALL_OPENMP void doall_gather(int threads, void (*lead)(void *, int), void *team) {
 #pragma omp parallel num_threads(threads)
 #pragma omp master
   lead(team, omp_get_num_threads());
+  DOALL_AFTER(DOALL_TEAM_END(team));
 }
 
-static void doall_offer(void (*serve)(void *), void *team) {
+DOALL_OPENMP void doall_offer(void (*serve)(void *), void *team) {
+  DOALL_BEFORE(DOALL_TASK_START(team));
 #pragma omp task
-  serve(team);
+  {
+    DOALL_AFTER(DOALL_TASK_START(team));
+    serve(team);
+    DOALL_BEFORE(DOALL_TEAM_END(team));
+  }
 }
 
 // Whether the fork with this number should be made, rather than run in line.

@@ -39,17 +39,34 @@ static bool is_refused(const Spreader *s, IrStmt *loop) {
          !prepare_loop(&(Mapper){.unit = s->unit, .target = s->target, .function = s->function->name}, loop);
 }
 
-// Each piece can have a cell of its own, but not an array. A `do` has not yet been shown to be parallel.
-static bool has_free_iterations(const Spreader *s, IrStmt *loop) {
-  if (loop->loop.colliding) return false;
+// Each piece has a cell of its own, and an element is updated atomically. That takes the updates in any
+// order, so they must be exact, and it cannot reach into a call.
+static bool can_share(const Unit *unit, const Dependence *updates) {
+  bool is_float = doall_type_is_float(updates->var->type), by_call = updates->from->kind == STMT_CALL;
+  if (updates->var->rank) return !is_float && !by_call && updates->to->kind != STMT_CALL;
+  return !unit->strict_fp || !(by_call ? is_float : depend_rounds_as_written(updates->from));
+}
+
+// A `do` has not yet been shown to be parallel. `colliding` receives the arrays whose updates may meet.
+static bool has_free_iterations(const Spreader *s, IrStmt *loop, IrVars *colliding) {
   Dependences carried = depend_carried(s->unit, s->function, loop);
   EACH (each, carried) {
-    if (each->commutes ? each->var->rank > 0 : loop->loop.mode == LOOP_IN_ORDER) return false;
-    bool rounds = each->from->kind == STMT_CALL ? doall_type_is_float(each->var->type)
-                                                : depend_rounds_as_written(each->from);
-    if (each->commutes && rounds && s->unit->strict_fp) return false;
+    if (each->commutes ? !can_share(s->unit, each) : loop->loop.mode == LOOP_IN_ORDER) return false;
+    if (each->commutes && each->var->rank) ir_add_var(colliding, each->var);
   }
   return true;
+}
+
+static bool collides(IrStmt *stmt, void *arrays) {
+  return stmt->kind == STMT_UPDATE && ir_has_var(*(IrVars *)arrays, stmt->store.place->var);
+}
+
+// Vector code would gather such updates and store them plainly, so the loops around them stay scalar.
+static bool make_atomic(IrStmt *stmt, void *arrays) {
+  if (collides(stmt, arrays)) stmt->store.atomic = true;
+  if (stmt->kind == STMT_FOR && ir_any_stmt(stmt->loop.body, collides, arrays))
+    stmt->loop.mode = LOOP_IN_ORDER;
+  return false;
 }
 
 // Iterations share arrays by their elements, so nothing in them may launch.
@@ -125,16 +142,17 @@ static void note_spread(Unit *unit, const IrStmt *loop, Sharing sharing) {
     PUSH(&unit->arena, record->steps, (Step){METHOD_REDUCTION, accumulator->cells.items[0]->var});
 }
 
-static bool can_spread(const Spreader *s, IrStmt *loop) {
+static bool can_spread(const Spreader *s, IrStmt *loop, IrVars *colliding) {
   IrBlock body = loop->loop.body;
   return !ir_escapes(body) && !reach_contains(s->unit, body, IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) &&
-         can_stay_on_host(s, body) && has_free_iterations(s, loop) &&
+         can_stay_on_host(s, body) && has_free_iterations(s, loop, colliding) &&
          !sharing_of(with_plain_updates(s->unit, loop)).tangled;
 }
 
-static void spread(IrBuilder *b, IrStmt *source) {
+static void spread(IrBuilder *b, IrStmt *source, IrVars colliding) {
   Unit *unit = b->unit;
   IrStmt *loop = with_plain_updates(unit, source);
+  ir_any_stmt(loop->loop.body, make_atomic, &colliding);
   IrFunctions reached = reach_functions(unit, loop->loop.body);
   EACH (function, reached) (*function)->on_host = true;
   note_spread(unit, source, sharing_of(loop));
@@ -156,7 +174,9 @@ static void spread(IrBuilder *b, IrStmt *source) {
 static void spread_block(const Spreader *s, IrBlock *block) {
   for (int i = 0; i < block->count; i++) {
     IrStmt *stmt = block->items[i];
-    bool refused = stmt->kind == STMT_FOR && is_refused(s, stmt), spreads = refused && can_spread(s, stmt);
+    IrVars colliding = {0};
+    bool refused = stmt->kind == STMT_FOR && is_refused(s, stmt),
+         spreads = refused && can_spread(s, stmt, &colliding);
     if (stmt->kind == STMT_COMBINE ||
         (stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_IN_ORDER && !refused))
       continue;
@@ -164,7 +184,7 @@ static void spread_block(const Spreader *s, IrBlock *block) {
     if (!spreads) continue;
     IrBlock result = block_part(*block, 0, i), rest = block_part(*block, i + 1, block->count);
     IrBuilder b = ir_builder(s->unit, &result, stmt);
-    spread(&b, stmt);
+    spread(&b, stmt, colliding);
     i = result.count - 1;
     ir_append_all(&b, rest);
     *block = result;

@@ -7,6 +7,10 @@
 
 extern const doall_program doall_entry;
 
+// OpenMP's library is not instrumented, so the locks around its own malloc and free are invisible.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+const char *__tsan_default_suppressions(void) { return "called_from_lib:libgomp.so"; }
+
 static void print_line(void *user, const char *line) {
   (void)user;
   puts(line);
