@@ -46,7 +46,8 @@ static void unroll_short_loops(Unit *unit, IrBlock *block) {
     IrBuilder b = ir_builder(unit, &result, stmt);
     for (int c = 0; ir_child(stmt, c); c++) unroll_short_loops(unit, ir_child(stmt, c));
     int64_t trips;
-    if (!is_short(stmt, &trips) || (!is_staged(stmt) && ir_any_stmt(stmt->loop.body, stencil_is_lengthy, NULL)) ||
+    if (!is_short(stmt, &trips) ||
+        (!is_staged(stmt) && ir_any_stmt(stmt->loop.body, stencil_is_lengthy, NULL)) ||
         trips * size_of(stmt->loop.body) > MOST_UNROLLED) {
       ir_append(&b, stmt);
       continue;

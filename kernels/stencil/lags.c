@@ -54,5 +54,10 @@ static void lean_one_way(const Stencil *stencil, Axis *axis, Lean lean) {
 void axis_lean(const Stencil *stencil, Axis *axis) {
   lean_one_way(stencil, axis, LEAN_BACK);
   lean_one_way(stencil, axis, LEAN_FORWARD);
-  EACH (part, axis->parts) axis->lag = larger(axis->lag, part->lag[LEAN_BACK] + part->lag[LEAN_FORWARD]);
+  EACH (part, axis->parts) {
+    axis->lag = larger(axis->lag, part->lag[LEAN_BACK] + part->lag[LEAN_FORWARD]);
+    EACH (contact, part->contacts)
+      if (!part->position)
+        axis->reach = larger(axis->reach, larger(-contact->offsets.low, contact->offsets.high));
+  }
 }

@@ -5,8 +5,8 @@
 // A block has two launches and works within the caches, so it needs this many times a kernel's usual work.
 static const double launch_handicap = 4;
 
-// The fewest rows in a tile of a grid of three dimensions.
-enum { NARROWEST_SIDE = 4 };
+// A tile that is cut across rows is at least this many times as wide as the distance to a neighbour.
+enum { SIDE_IN_REACHES = 6 };
 
 Room stencil_room(const Mapper *m) {
   const Target *target = m->target;
@@ -14,13 +14,18 @@ Room stencil_room(const Mapper *m) {
                 .tile_bytes = target->device.level1_bytes * target_setting(target, SETTING_TIME_TILE) / 100,
                 .window_bytes =
                     target->device.level2_bytes * target_setting(target, SETTING_TIME_WINDOW) / 100,
+                .shared_bytes = target->device.last_level_bytes / 2,
                 .row_bytes = target_setting(target, SETTING_TIME_ROW_BYTES),
                 .most_steps = target_setting(target, SETTING_TIME_STEPS)};
 }
 
 Room stencil_tiny_room(Unit *unit) {
-  return (Room){
-      .workers = ir_int(unit, 3), .tile_bytes = 256, .window_bytes = 4096, .row_bytes = 96, .most_steps = 12};
+  return (Room){.workers = ir_int(unit, 3),
+                .tile_bytes = 256,
+                .window_bytes = 4096,
+                .shared_bytes = 65536,
+                .row_bytes = 96,
+                .most_steps = 12};
 }
 
 // The bytes that the step touches for each point of the grid, and the widest of its elements.
@@ -50,7 +55,8 @@ static IrExpr *cell_bytes(const Stencil *stencil, int64_t point) {
   EACH (loop, stencil->grid) {
     bool is_cut = false;
     for (int a = 0; a < stencil->axis_count; a++) is_cut |= stencil->axes[a].loop == *loop;
-    if (!is_cut) bytes = ir_mul(bytes, at_most(stencil->lengths.items[loop - stencil->grid.items], INT32_MAX));
+    if (!is_cut)
+      bytes = ir_mul(bytes, at_most(stencil->lengths.items[loop - stencil->grid.items], INT32_MAX));
     bytes = at_most(bytes, INT32_MAX);
   }
   return at_least(bytes, 1);
@@ -79,7 +85,7 @@ static IrExpr *second_side(const Stencil *stencil, const Room *room, IrExpr *cel
   IrExpr *wanted = ir_int(cell->unit, room->row_bytes / widest);
   if (axis->loop != stencil->grid.items[stencil->grid.count - 1]) {
     IrExpr *cells = ir_cast(DOALL_F32, how_many_fit(room->window_bytes, cell));
-    wanted = at_least(ir_cast(DOALL_I64, ir_unary(OP_SQRT, cells)), NARROWEST_SIDE);
+    wanted = at_least(ir_cast(DOALL_I64, ir_unary(OP_SQRT, cells)), SIDE_IN_REACHES * axis->reach);
   }
   wanted = at_least(wanted, least_width(stencil, axis));
   return at_least(ceiling_div(axis->length, at_least(quotient(axis->length, wanted), 1)), 1);
@@ -97,6 +103,17 @@ static IrExpr *count_chunks(IrBuilder *b, const Stencil *stencil, const Room *ro
   return ir_let(b, "chunks", ir_select(ir_unary(OP_WORTH_KERNEL, work), most, ir_int(b->unit, 1)));
 }
 
+// Where the level 2 cache holds too few rows for tiles to lean in, it holds one taller tile, and the window
+// goes in a worker's share of the last level.
+static IrExpr *count_rows(IrBuilder *b, const Axis *axis, const Room *room, IrExpr *row, IrExpr **window) {
+  int64_t tall = SIDE_IN_REACHES * axis->reach;
+  IrExpr *near = ir_let(b, "near_rows", how_many_fit(room->window_bytes, row));
+  IrExpr *far = quotient(how_many_fit(room->shared_bytes, row), room->workers);
+  *window = ir_let(b, "window", ir_select(is_below(near, tall), far, near));
+  IrExpr *rows = at_least(ir_plus(how_many_fit(room->tile_bytes, row), -2 * axis->reach), 1);
+  return ir_let(b, "rows", ir_select(is_below(near, tall), ir_int(b->unit, tall), rows));
+}
+
 static IrExpr *as_count(IrExpr *condition) { return ir_cast(DOALL_I64, condition); }
 
 Sizes stencil_sizes(IrBuilder *b, const Stencil *stencil, const Room *room, IrExpr *steps) {
@@ -112,8 +129,7 @@ Sizes stencil_sizes(IrBuilder *b, const Stencil *stencil, const Room *room, IrEx
     depth = ir_select(is_cut, steps_within(stencil, second, second->length, room->most_steps), most);
     row = ir_let(b, "row_bytes", ir_mul(row, sizes.side[1]));
   }
-  IrExpr *rows = ir_let(b, "rows", at_least(ir_plus(how_many_fit(room->tile_bytes, row), -2), 1));
-  IrExpr *window = ir_let(b, "window", how_many_fit(room->window_bytes, row));
+  IrExpr *window, *rows = count_rows(b, first, room, row, &window);
   if (first->slope[LEAN_BACK]) {
     IrExpr *kept = quotient(at_least(ir_sub(window, rows), 0), ir_int(b->unit, first->slope[LEAN_BACK]));
     depth = ir_min(depth, ir_select(ir_less(window, first->length), kept, most));

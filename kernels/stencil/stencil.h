@@ -38,6 +38,7 @@ typedef struct {
   LIST(Part) parts;
   int64_t slope[LEANS]; // how much further the edges lean with each step
   int64_t lag;          // the most that the two lags of a part add up to
+  int64_t reach;        // the furthest neighbour of a loop along it
 } Axis;
 
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
   IrVars clocks;       // the cells that a step changes without looking at those arrays
   int period;          // of the swaps
   IrBlock grid;        // the long loops of the largest sweep, from the outermost dimension inwards
-  IrExprs lengths; // the most iterations of each
+  IrExprs lengths;     // the most iterations of each
   Axis axes[STENCIL_AXES];
   int axis_count;
 } Stencil;
@@ -73,6 +74,7 @@ typedef struct {
   IrExpr *workers;
   int64_t tile_bytes;   // for what one sweep of one tile touches
   int64_t window_bytes; // for what a tile leaves to the next
+  int64_t shared_bytes; // for all the workers' windows, when that is too little
   int64_t row_bytes;    // of one array's stretch of a row
   int64_t most_steps;   // in a block
 } Room;
