@@ -15,6 +15,7 @@ SUITES = {
     "products": "products:SUITE",
     "primitives": "primitives:SUITE",
     "loops": "loops:SUITE",
+    "tasks": "tasks:SUITE",
     "kernels": "nests:KERNELS",
     "applications": "nests:APPLICATIONS",
     "others": "nests:OTHERS",

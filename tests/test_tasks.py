@@ -22,7 +22,9 @@ def forks(doall, source, *options):
     done = doall.command("explain", doall.write(source), *options)
     assert done.returncode == 0, done.stderr
     found = []
-    for number, lines, after in re.findall(r"task (\d+): lines? ([\d, ]*\d)(?:; after tasks? (.*))?", done.stdout):
+    for number, lines, after in re.findall(
+        r"task (\d+): lines? ([\d, ]*\d)(?:; after tasks? (.*))?", done.stdout
+    ):
         if number == "1":
             found.append([])
         found[-1].append(([*map(int, lines.split(","))], [*map(int, re.findall(r"\d+", after))]))
@@ -143,7 +145,11 @@ def test_sample(doall):
 @needs_two_cores
 def test_threads_start_only_when_they_are_wanted(doall):
     def team(n, *options, source=function("r = spin(1, n) + spin(2, n)")):
-        shown = {"OMP_DISPLAY_AFFINITY": "true", "OMP_AFFINITY_FORMAT": "team of %N", "OMP_DISPLAY_ENV": "true"}
+        shown = {
+            "OMP_DISPLAY_AFFINITY": "true",
+            "OMP_AFFINITY_FORMAT": "team of %N",
+            "OMP_DISPLAY_ENV": "true",
+        }
         done = doall.start(source, {"n": str(n)}, options=options, env=shown)
         assert done.returncode == 0, done.stderr
         return {*re.findall(r"team of (\d+)", done.stdout + done.stderr)}, "OPENMP" in done.stderr
@@ -214,7 +220,9 @@ def test_tasks_beside_kernels(doall, buffers):
         parameters="x: i64[n]",
     )
     inputs = {"x": np.arange(20_000)}
-    got = doall.run(source, inputs, "r", mode="cpu", options=["--grain", "100"], env={"DOALL_BUFFERS": buffers})
+    got = doall.run(
+        source, inputs, "r", mode="cpu", options=["--grain", "100"], env={"DOALL_BUFFERS": buffers}
+    )
     assert got == doall.run(source, inputs, "r", mode="interp")
 
 

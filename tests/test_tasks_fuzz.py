@@ -82,7 +82,9 @@ class Generator:
     def program(self):
         lines = []
         for number in range(REGIONS):
-            lines.append(f"fn region{number}(k: i64, n: i64) -> (p: i64, q: i64, r: i64, s: i64, a: i64[n]) {{")
+            lines.append(
+                f"fn region{number}(k: i64, n: i64) -> (p: i64, q: i64, r: i64, s: i64, a: i64[n]) {{"
+            )
             lines += ["a = iota(n)", "var b = iota(n) * 7", self.block([], 0, 10), "s ^= mix(b)", "}"]
         lines.append("fn main(which: i64, k: i64, n: i64) {")
         for number in range(REGIONS):
