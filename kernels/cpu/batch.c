@@ -9,6 +9,7 @@
 //               for j { t[j, :] = ...; rows[j, :] *= t[j, :] }
 //               x[block + lane, :] = rows[:, lane] }
 #include "kernels/cpu/batch.h"
+#include "kernels/schedule/record.h"
 
 enum {
   LARGEST_ON_STACK = 32 << 10,
@@ -139,7 +140,7 @@ static void copy_slab(const Core *core, IrBuilder *b, const Run *run, int k, Sta
   Staging s = staging_of(run, k);
   IrExpr *zero = ir_int(b->unit, 0), *lanes = ir_int(b->unit, run->batch->lanes);
   IrExpr *elements = ir_let(b, "elements", slab_elements(&run->batch->slabs.items[k]));
-  int side = lanes_in_register(core, s.home->type);
+  int side = stage_side(core, s.home->type);
   int64_t count;
   bool constant = ir_as_int(elements, &count);
   while (side > run->batch->lanes || (constant && side > count && side > 2)) side /= 2;
@@ -189,6 +190,7 @@ bool batch_run(const Vectoriser *v, IrBuilder *b, const Batch *batch) {
   IrStmt *lanes = lane_loop(&run);
   if (ir_is_bool(run.fits, false) || !lanes_pay(v->core, lanes)) return false;
 
+  record_remark(loop, "its iterations go in the lanes of vectors, through transposed copies of their rows");
   EACH (scratch, run.scratch) ir_allocate(b, *scratch);
   IrExpr *suits = ir_let(b, "suits", ir_and(run.fits, uses_slabs(batch)));
   ir_begin_if(&blocks, ir_and(suits, block_is_whole(&run)));

@@ -2,7 +2,12 @@
 // several times faster than gathers and scatters would.
 #include "kernels/cpu/stage.h"
 
-enum { MOST_SIDE = 64 };
+enum { MOST_SIDE = 64, LARGEST_CHOSEN = 16 };
+
+int stage_side(const Core *core, doall_type type) {
+  int lanes = lanes_in_register(core, type);
+  return lanes < LARGEST_CHOSEN ? lanes : LARGEST_CHOSEN;
+}
 
 Staging stage_create(Unit *unit) {
   return (Staging){.lane = ir_new_value(unit, "lane", DOALL_I64, 1),

@@ -21,6 +21,8 @@ Staging stage_create(Unit *unit);
 IrExpr *stage_at(const Staging *s, IrExpr *expr, IrExpr *lane, IrExpr *step);
 void stage_prefetch(IrBuilder *b, const Staging *s, IrExpr *lane, IrExpr *step);
 
+// The side of the squares for a type. Larger ones would take far more code, for little gain.
+int stage_side(const Core *core, doall_type type);
 // Copies a square whose side is a power of two that fits a vector.
 void stage_square(IrBuilder *b, const Staging *s, StageDirection direction, IrExpr *lane, IrExpr *step,
                   int side);

@@ -65,7 +65,7 @@ static Transfer transfer_create(IrBuilder *b, const Lockstep *s, const Window *w
   staging.staged = window_element(s, w, lane, ir_sub(front, s->chunk), (Offset){0, 0});
   staging.backward = w->table->column_sign < 0;
   IrExpr *from = ir_plus(s->chunk, direction == STAGE_IN ? w->most.columns : 0);
-  int side = lesser(lanes_in_register(s->core, staging.home->type), s->length);
+  int side = lesser(stage_side(s->core, staging.home->type), s->length);
   return (Transfer){b, s, w, direction, staging, {from, ir_plus(from, s->length)}, side};
 }
 

@@ -159,6 +159,7 @@ static void remark_on_loop(Listing *listing, const ExplainedLoop *loop) {
     REMARK(listing, "in some calls it stays in order, because %s", reason);
   list_links(listing, loop);
   if (record->parallel || record->partly) list_kernels(listing, loop);
+  EACH (remark, record->remarks) REMARK(listing, "%s", *remark);
   if (record->out_of_budget)
     REMARK(listing, "%s", "a question about it ran out of budget, so the safe answer was assumed");
   if (!record->parallel && advice(loop)) REMARK(listing, "help: %s", advice(loop));

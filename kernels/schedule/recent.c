@@ -7,6 +7,7 @@
 //
 //   var t[2, n]; for i { t[i & 1, :] = 0; t[i & 1, :] = f(t[(i - 1) & 1, :]) }
 #include "kernels/schedule/grid.h"
+#include "kernels/schedule/record.h"
 
 typedef struct {
   IrVar *array;
@@ -93,6 +94,7 @@ static IrExpr *wrap_row(IrExpr *expr, void *context) {
 
 static void fold_rows(History *t, IrBlock life) {
   Unit *unit = t->row->unit;
+  record_remark(t->loop, "only the latest rows of its table are kept");
   IrBlock body = t->loop->loop.body;
   t->loop->loop.body = (IrBlock){0};
   EACH (item, t->initialisers) {

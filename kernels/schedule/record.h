@@ -53,11 +53,21 @@ typedef struct LoopRecord {
   Obstacle obstacle;
   IrVars blockers; // the variables whose dependences could not be removed
   bool out_of_budget;
-  const char *unlaunched; // why a parallel loop cannot be a kernel
+  const char *unlaunched;     // why a parallel loop cannot be a kernel
+  LIST(const char *) remarks; // on how its data is laid out, or its vectors are found
 } LoopRecord;
 
 static inline LoopRecord *record_of(const IrStmt *loop) {
   return loop->loop.source ? loop->loop.source->record : NULL;
+}
+
+// `remark` is a literal, which the listing shows once however many copies of the loop it is made of.
+static inline void record_remark(const IrStmt *loop, const char *remark) {
+  LoopRecord *record = record_of(loop);
+  if (!record) return;
+  EACH (known, record->remarks)
+    if (*known == remark) return;
+  PUSH(&loop->loop.var->ref->unit->arena, record->remarks, remark);
 }
 
 #endif

@@ -4,6 +4,7 @@
 //   var p[m, n]; for i { for j { p[i, j] = ... }; ... p[i, k] }   becomes   for i { var p[n]; ... }
 #include "frontend/depend/loops.h"
 #include "kernels/schedule/passes.h"
+#include "kernels/schedule/record.h"
 
 typedef struct {
   Unit *unit;
@@ -66,8 +67,9 @@ static void privatise_in(Unit *unit, IrFunction *function, IrBlock block) {
     survey_block(&s, life);
     EACH (loop, s.keepers)
       if (!used_whole((*loop)->loop.body, s.array) &&
-          (!s.read_elsewhere || is_replaced_after(unit, life, *loop, s.array)))
-        shrink_into_loop(unit, s.array, *loop);
+          (!s.read_elsewhere || is_replaced_after(unit, life, *loop, s.array)) &&
+          shrink_into_loop(unit, s.array, *loop))
+        record_remark(*loop, "each iteration has a row of its own in place of a scratch matrix");
   }
 }
 

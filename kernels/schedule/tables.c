@@ -6,6 +6,7 @@
 //
 // keeps the zeros only in row 0 and column 0.
 #include "kernels/schedule/grid.h"
+#include "kernels/schedule/record.h"
 
 // The elements that a grid writes in a matrix: in each dimension, the subscripts of its first iteration and
 // its last, and the lower and higher of those.
@@ -78,6 +79,7 @@ void tables_mark_passing(IrFunction *function, const Grid *grid) {
     Box box;
     if (!life.count || !box_of(grid, table, life, &box) || looks_inside(life, grid, array, &box, true))
       continue;
+    record_remark(grid->inner, "a CPU stores its table only at the edges of tiles");
     Touches touches = touches_of(grid->inner->loop.body, array);
     EACH (touch, touches)
       if (touch->written) touch->stmt->store.passing = true;

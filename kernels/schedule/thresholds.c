@@ -7,6 +7,7 @@
 //
 //   for c below w[i] { t[c] = 0 }; for c from w[i] { t[c] = s[c - w[i]] }
 #include "kernels/schedule/grid.h"
+#include "kernels/schedule/record.h"
 
 typedef struct {
   IrStmt *loop;
@@ -100,6 +101,7 @@ static bool cut_loop(IrBuilder *b, const Region *function, IrStmt *loop) {
     return false;
   Cut cut = {.loop = loop, .region = region_of(loop), .function = function};
   if (!holds(&cut, is_test) || !holds(&cut, is_shift)) return false;
+  record_remark(loop, "it is cut where its test of a number from the data changes");
   cut.named = name_threshold(b, cut.threshold);
   IrExpr *low = loop->loop.low, *high = loop->loop.high;
   for (int part = 0; part < 2; part++) {

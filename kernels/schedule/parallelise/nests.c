@@ -96,6 +96,7 @@ static void note_wavefront(Planner *p, IrStmt *loop, const Plane *plane) {
   Grid grid;
   bool is_grid = grid_find(plane->layered ? plane->inner : loop, &grid);
   if (is_grid && !plane->layered) tables_mark_passing(p->function, &grid);
+  if (is_grid) record_remark(grid.inner, "on a CPU, each tile has vectors along its own fronts");
   plan_note(p, loop, METHOD_WAVEFRONT, NULL);
   plan_note(p, plane->layered ? grid.inner : plane->inner, METHOD_WAVEFRONT, NULL);
   plan_charge(p, plane->layered ? COST_LAYERS : is_grid ? COST_GRID : COST_WAVEFRONT);
