@@ -31,6 +31,16 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/doall TYPE INCLUDE PATTERN scala
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/doall)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/samples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/doall)
 
+add_custom_command(
+  OUTPUT doall.1
+  COMMAND ${CMAKE_COMMAND} -E env DOALL=$<TARGET_FILE:doall_command> awk -v version=${PROJECT_VERSION} -v page=doall.1 -f
+          ${CMAKE_CURRENT_SOURCE_DIR}/manual.awk ${CMAKE_CURRENT_SOURCE_DIR}/doall.1.in
+  DEPENDS doall_command manual.awk doall.1.in
+  VERBATIM)
+add_custom_target(doall_manual ALL DEPENDS doall.1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/doall.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES doall.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME doall)
+
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Doall)
 write_basic_package_version_file(DoallConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT DoallTargets NAMESPACE Doall:: DESTINATION ${config_folder})
