@@ -7,6 +7,7 @@
 bool command_run(const Options *options, doall_error *error);
 bool command_build(const Options *options, doall_error *error);
 bool command_bench(const Options *options, doall_error *error);
+bool command_tune(const Options *options, doall_error *error);
 bool command_explain(const Options *options, doall_error *error);
 bool command_devices(const Options *options, doall_error *error);
 bool command_format(const Options *options, doall_error *error);

@@ -17,6 +17,8 @@ static const Command commands[] = {
      TAKES_SOURCE | TAKES_MAPPING | TAKES_BUILD, command_build},
     {"bench", "FILE [NAME=VALUE...]", "time an entry point",
      TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_RUNS | TAKES_PROFILE | TAKES_JSON, command_bench},
+    {"tune", "FILE [NAME=VALUE...]", "search tile sizes for this device, and remember them",
+     TAKES_RUNNING | TAKES_BUDGET, command_tune},
     {"devices", "", "list the devices, marking the default", TAKES_JSON, command_devices},
     {"fmt", "FILE...", "lay source files out, in place; - is standard input", TAKES_FILES, command_format},
     {"lsp", "", "serve an editor, over standard input and output", TAKES_PIPES, command_lsp},

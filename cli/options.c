@@ -17,6 +17,7 @@ typedef enum {
   OPTION_RUNS,
   OPTION_PROFILE,
   OPTION_TRACE,
+  OPTION_BUDGET,
   OPTION_JSON,
   OPTION_DOT,
   OPTION_GRAPH,
@@ -45,7 +46,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_DEFINE] = {"-D", "--define", "NAME=VALUE", TAKES_SOURCE, "override a type or a const"},
     [OPTION_STRICT_FP] = {NULL, "--strict-fp", NULL, TAKES_SOURCE, "no regrouping and no fused multiply-add"},
     [OPTION_OUTPUT] = {"-o", "--output", "NAME=PATH", TAKES_ARGUMENTS,
-                       "write a result to a .npy, .csv or .tsv file"},
+                       "write a result to a .npy, .npz, .csv, .tsv, .txt or .png file"},
     [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS | TAKES_BUILD,
                        "an index, gpu, cpu, part of a name, or interp"},
     [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_MAPPING,
@@ -58,6 +59,7 @@ static const Option table[OPTION_COUNT] = {
                         "give the time, launches and bytes of each kernel"},
     [OPTION_TRACE] = {NULL, "--trace", "OUT", TAKES_PROFILE,
                       "write the launches of one call as a Chrome trace"},
+    [OPTION_BUDGET] = {NULL, "--budget", "SECONDS", TAKES_BUDGET, "how long to search; by default 30"},
     [OPTION_JSON] = {NULL, "--json", NULL, TAKES_JSON, "print one line of JSON"},
     [OPTION_DOT] = {NULL, "--dot", NULL, TAKES_PICTURES, "print a graph, for Graphviz"},
     [OPTION_GRAPH] = {NULL, "--graph", "data|control|tasks", TAKES_PICTURES, "which graph; by default data"},
@@ -87,7 +89,7 @@ void options_print_help(int takes) {
     char usage[2 * USAGE_WIDTH];
     snprintf(usage, sizeof usage, "%s%s%s %s", option->brief ? option->brief : "",
              option->brief ? ", " : "    ", option->name, option->value ? option->value : "");
-    printf("  %-*s %s\n", USAGE_WIDTH, usage, option->help);
+    printf("  %-*s  %s\n", USAGE_WIDTH, usage, option->help);
   }
 }
 
@@ -132,6 +134,13 @@ static bool parse_grain(const char *text, double *grain) {
   return true;
 }
 
+static bool parse_seconds(const char *text, double *seconds) {
+  doall_scalar value;
+  if (number_parse(text, DOALL_F64, &value) != NUMBER_OK) return false;
+  *seconds = value.f64;
+  return *seconds > 0 && *seconds <= LARGEST_COUNT;
+}
+
 static bool parse_graph(const char *text, doall_graph *graph) {
   static const char *const names[] = {
       [DOALL_GRAPH_DATA] = "data", [DOALL_GRAPH_CONTROL] = "control", [DOALL_GRAPH_TASKS] = "tasks"};
@@ -163,6 +172,7 @@ static bool apply(Options *options, OptionName name, const char *value) {
   case OPTION_RUNS: return parse_count(value, &options->runs);
   case OPTION_PROFILE: options->profile = true; break;
   case OPTION_TRACE: options->trace = value; return *value;
+  case OPTION_BUDGET: return parse_seconds(value, &options->budget);
   case OPTION_JSON: options->json = true; break;
   case OPTION_HELP: options->help = true; break;
   case OPTION_DOT: options->dot = true; break;

@@ -12,6 +12,7 @@ typedef enum {
   TAKES_RUNS = 4,
   TAKES_JSON = 8,
   TAKES_MAPPING = 16,
+  TAKES_BUDGET = 1 << 9,
   TAKES_PICTURES = 1 << 10,
   TAKES_FILES = 1 << 11, // any number, which go to `arguments`
   TAKES_PIPES = 1 << 12,
@@ -33,6 +34,7 @@ typedef struct {
   const char *depfile;
   WordList defines, arguments, outputs; // each NAME=VALUE
   int runs;                             // 0 when not given
+  double budget;                        // in seconds; 0 when not given
   const char *html;                     // where the page goes, or NULL
   const char *trace;                    // likewise the trace
   doall_graph graph;

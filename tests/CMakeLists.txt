@@ -1,4 +1,4 @@
-foreach(source IN ITEMS c/runtime_test.c c/compiler_test.c ../samples/embed.c)
+foreach(source IN ITEMS c/runtime_test.c c/compiler_test.c c/tune_test.c ../samples/embed.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE doall pthread)

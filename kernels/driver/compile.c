@@ -15,6 +15,7 @@
 #include "kernels/explain/explain.h"
 #include "kernels/kernels.h"
 #include "kernels/stencil/stencil.h"
+#include "kernels/tune/stored.h"
 #include "runtime/error.h"
 
 #include <dlfcn.h>
@@ -30,9 +31,9 @@ struct doall_module {
   Unit unit;     // empty once compiled, unless the interpreter needs its IR
   void *library; // the host code
   doall_function *function;
-  Observer *observer;   // may be NULL
-  char *observed;       // its text
-  const Target *target; // for compile_for_target, which gets the translation
+  Observer *observer; // may be NULL
+  char *observed;     // its text
+  const Aim *aim;     // while compiling; NULL for the context's device as it is
   Translation translation;
 };
 
@@ -146,9 +147,25 @@ static bool plan(const Compilation *compilation, bool in_order) {
   return finish_stage(compilation, "scheduled");
 }
 
-static bool generate(const Compilation *compilation, const Target *target, Emitted *emitted) {
+// A tuning is stored under the lowered function, so this comes before planning.
+static bool choose_tuning(const Compilation *compilation, const Aim *aim, Target *target) {
+  const char *path =
+      aim->device ? stored_path(compilation->unit, compilation->entry, aim->device, target) : NULL;
+  compilation->module->translation.tuning_path = path;
+  if (aim->keeps_tuning) return true;
+  const char *setting = getenv("DOALL_TUNING");
+  if (!setting) target->tuning = stored_read(path, target);
+  return !setting || tuning_parse(&target->tuning, setting) ||
+         doall_fail(compilation->error, DOALL_BAD_INPUT,
+                    "DOALL_TUNING is `%s`, which has an unknown setting or value\n"
+                    "help: write settings as `doall tune` prints them, such as group=128,run=8",
+                    setting);
+}
+
+static bool generate(const Compilation *compilation, const Aim *aim, Emitted *emitted) {
   Unit *unit = compilation->unit;
-  if (!plan(compilation, target->in_order)) return false;
+  Target *target = arena_copy(&unit->arena, &aim->target, sizeof aim->target);
+  if (!choose_tuning(compilation, aim, target) || !plan(compilation, target->in_order)) return false;
   // The mappings leave a function whose arrays may overlap exactly as it is.
   IrFunctions functions = ir_reachable(unit, compilation->entry);
   EACH (function, functions) (*function)->overlapping |= target->in_order;
@@ -169,16 +186,17 @@ static const doall_program *interpret(const Compilation *compilation) {
 static const doall_program *translate(const Compilation *compilation) {
   const doall_device *device = doall_context_device(compilation->context);
   if (device->kind == DOALL_DEVICE_INTERPRETER) return interpret(compilation);
-  Target target = machine_target(device, compilation->options->mapping);
+  const Aim usual = {machine_target(device, compilation->options->mapping), device, false};
+  const Aim *aim = compilation->module->aim ? compilation->module->aim : &usual;
   Emitted emitted;
-  return generate(compilation, &target, &emitted) ? load_native(compilation, emitted) : NULL;
+  return generate(compilation, aim, &emitted) ? load_native(compilation, emitted) : NULL;
 }
 
 static bool translate_for_target(Compilation *compilation) {
   doall_module *module = compilation->module;
   if (!choose_entry(compilation)) return false;
   module->translation = (Translation){.unit = compilation->unit, .entry = compilation->entry};
-  return generate(compilation, module->target, &module->translation.emitted);
+  return generate(compilation, module->aim, &module->translation.emitted);
 }
 
 static bool check_only(Compilation *compilation) {
@@ -227,7 +245,7 @@ static bool compile(Compilation *compilation) {
 
 // Loads what the same request gave last time, unless a source has changed or the stages are to be dumped.
 static bool recall(Compilation *compilation) {
-  if (is_interpreted(compilation) || dumps(compilation, "")) return false;
+  if (is_interpreted(compilation) || compilation->module->aim || dumps(compilation, "")) return false;
   Unit *unit = compilation->unit;
   compilation->record = recall_path(unit, compilation->options, doall_context_device(compilation->context));
   const char *name = compilation->record ? recall_library(unit, compilation->record) : NULL;
@@ -262,9 +280,10 @@ bool doall_check(const doall_compile_options *options, doall_error *error) {
   return accepted;
 }
 
-static doall_module *new_module(doall_context *context, const doall_compile_options *options,
+static doall_module *new_module(doall_context *context, const doall_compile_options *options, const Aim *aim,
                                 bool (*goal)(Compilation *), doall_error *error) {
   doall_module *module = calloc(1, sizeof *module);
+  if (module) module->aim = aim;
   if (module && compile_into(module, context, options, goal, error)) return module;
   if (!module) error_out_of_memory(error);
   doall_module_release(module);
@@ -272,7 +291,7 @@ static doall_module *new_module(doall_context *context, const doall_compile_opti
 }
 
 doall_description *doall_describe(const doall_compile_options *options, doall_error *error) {
-  return (doall_description *)new_module(NULL, options, describe, error);
+  return (doall_description *)new_module(NULL, options, NULL, describe, error);
 }
 
 void doall_description_release(doall_description *description) {
@@ -280,7 +299,7 @@ void doall_description_release(doall_description *description) {
 }
 
 doall_explanation *doall_explain(const doall_compile_options *options, doall_error *error) {
-  return (doall_explanation *)new_module(NULL, options, explain, error);
+  return (doall_explanation *)new_module(NULL, options, NULL, explain, error);
 }
 
 char *observe_plan(const doall_compile_options *options, Observer *observer, doall_error *error) {
@@ -294,25 +313,28 @@ void doall_explanation_release(doall_explanation *explanation) {
   doall_module_release((doall_module *)explanation);
 }
 
+doall_module *compile_on_device(doall_context *context, const doall_compile_options *options, const Aim *aim,
+                                doall_error *error) {
+  doall_module *module = new_module(context, options, aim, compile, error);
+  if (module && module->library) arena_release(&module->unit.arena);
+  return module;
+}
+
 doall_module *doall_compile(doall_context *context, const doall_compile_options *options,
                             doall_error *error) {
-  doall_module *module = new_module(context, options, compile, error);
-  if (module && module->library) arena_release(&module->unit.arena);
+  return compile_on_device(context, options, NULL, error);
+}
+
+doall_module *compile_to_text(const doall_compile_options *options, const Aim *aim, Translation *translation,
+                              doall_error *error) {
+  doall_module *module = new_module(NULL, options, aim, translate_for_target, error);
+  if (module) *translation = module->translation;
   return module;
 }
 
 doall_module *compile_for_target(const doall_compile_options *options, const Target *target,
                                  Translation *translation, doall_error *error) {
-  doall_module *module = calloc(1, sizeof *module);
-  if (!module) {
-    error_out_of_memory(error);
-    return NULL;
-  }
-  module->target = target;
-  bool translated = compile_into(module, NULL, options, translate_for_target, error);
-  *translation = module->translation;
-  if (!translated) doall_module_release(module);
-  return translated ? module : NULL;
+  return compile_to_text(options, &(Aim){.target = *target}, translation, error);
 }
 
 void doall_module_release(doall_module *module) {

@@ -4,6 +4,7 @@
 #include "frontend/frontend.h"
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
+#include "kernels/tune/stored.h"
 #include "runtime/cache.h"
 
 #include <inttypes.h>
@@ -80,6 +81,7 @@ static void add_machine(Arena *arena, Key *key, const doall_device *device) {
        arena_format(arena, "%d %d %d %d %" PRId64, device->kind, device->has_f64, device->group_limit,
                     device->vector_bytes, device->local_bytes));
   PUSH(arena, *key, machine_identity(arena));
+  PUSH(arena, *key, arena_format(arena, "%" PRId64, stored_stamp()));
   for (char **variable = environ; variable && *variable; variable++)
     if (is_setting(*variable)) PUSH(arena, *key, *variable);
 }
