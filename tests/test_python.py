@@ -45,6 +45,7 @@ fn talk(n: i64) { do i in 0..n { print("step", i) } }
 fn spin(inout u: f64[n], steps: i64) -> f64 {
   if steps > 1 { print("started") }
   var x = 0.3
+  if n == 5 { do t in 0..steps { u[1:n-1] = (u[0:n-2] + u[2:n]) / 2 } }
   do t in 0..(n == 0 ? steps : 0) { x = 3.9 * x * (1 - x) }
   do t in 0..steps { if n > 2 { u[1:n-1] = sin(u[0:n-2] + u[2:n]) } }
   return x
@@ -335,7 +336,7 @@ def test_a_call_releases_the_gil():
 
 
 @pytest.mark.usefixtures("doall")
-@pytest.mark.parametrize(("device", "size"), [("interp", 0), ("cpu", 0), ("cpu", 9), ("cpu", 300_000)])
+@pytest.mark.parametrize(("device", "size"), [("interp", 0), ("cpu", 0), ("cpu", 5), ("cpu", 9), ("cpu", 300_000)])
 def test_ctrl_c_stops_a_time_loop(device, size):
     text = f"""
         import signal
