@@ -80,8 +80,8 @@ def cases(tiny: bool = False) -> Iterator[Case]:
 
 def findings(rows: list[Row]) -> list[str]:
     return [
-        f"`{row.name}` is {row.seconds[ALONE] / row.seconds[DOALL]:.2f} times as fast on two threads as on one, "
-        f"where it takes {row.seconds[ALONE] / row.seconds['C']:.2f} times as long as C."
+        f"`{row.name}` is {row.seconds[ALONE] / row.seconds[DOALL]:.2f} times as fast on two threads "
+        f"as on one, where it takes {row.seconds[ALONE] / row.seconds['C']:.2f} times as long as C."
         for row in rows
         if {ALONE, "C"} <= row.seconds.keys()
     ]

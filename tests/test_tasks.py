@@ -144,7 +144,9 @@ def test_sample(doall):
 
 @needs_two_cores
 def test_threads_start_only_when_they_are_wanted(doall):
-    def team(n, *options, source=function("r = spin(1, n) + spin(2, n)")):
+    independent = function("r = spin(1, n) + spin(2, n)")
+
+    def team(n, *options, source=independent):
         shown = {
             "OMP_DISPLAY_AFFINITY": "true",
             "OMP_AFFINITY_FORMAT": "team of %N",
@@ -207,8 +209,8 @@ def test_floats_round_alike_in_tasks_and_in_line(doall):
     assert [value.tobytes() for value in alone] == [value.tobytes() for value in together]
 
 
-@pytest.mark.parametrize("buffers", [None, "exact"])
-def test_tasks_beside_kernels(doall, buffers):
+@pytest.mark.parametrize(("mapping", "buffers"), [("cpu", None), ("gpu", "exact")])
+def test_tasks_beside_kernels(doall, mapping, buffers):
     source = function(
         "var a, b = iota(n), iota(n) * 3",
         "stir(a)",
@@ -221,7 +223,7 @@ def test_tasks_beside_kernels(doall, buffers):
     )
     inputs = {"x": np.arange(20_000)}
     got = doall.run(
-        source, inputs, "r", mode="cpu", options=["--grain", "100"], env={"DOALL_BUFFERS": buffers}
+        source, inputs, "r", mode=mapping, options=["--grain", "100"], env={"DOALL_BUFFERS": buffers}
     )
     assert got == doall.run(source, inputs, "r", mode="interp")
 

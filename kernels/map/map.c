@@ -249,6 +249,13 @@ static void map_threads(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   map_inside(&inside, b, loop);
 }
 
+// The tasks of a par wait for each other only over the arrays of their parallel loops.
+static void map_tasks(const Mapper *m, IrBuilder *b, IrStmt *par) {
+  Mapper inside = *m;
+  inside.threaded = true;
+  map_inside(&inside, b, par);
+}
+
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
   if (ir_is_op(expr, OP_IS_WIDE))
     return ir_bool(expr->unit, ((const Mapper *)mapper)->target->mapping == MAPPING_GPU);
@@ -280,7 +287,9 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
     else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) &&
              (!m->repeated || (m->resident && !m->never_launch)))
       map_host_loop(m, b, stmt);
-    else if (!spares_transfers(m) || !gpu_visit_elements(m, b, stmt, block))
+    else if (stmt->kind == STMT_PAR)
+      map_tasks(m, b, stmt);
+    else if (m->threaded || !spares_transfers(m) || !gpu_visit_elements(m, b, stmt, block))
       map_inside(m, b, stmt);
   }
 }
