@@ -1,6 +1,6 @@
 // Vector code for the inside of a tile. Its rows are short and in the cache, so their ends matter, and so do
 // stores that cross cache lines. A row that can safely be computed twice runs only whole vectors, of which
-// the first and the last overlap their aligned neighbours. Any other row masks its two ends.
+// the first and the last overlap their aligned neighbours. Any other row runs its two ends apart.
 //
 //   for j in low..high { b[j] = f(a[j]) }
 //
@@ -38,14 +38,12 @@ static IrExpr *misalignment(const Row *row) {
   return ir_int(row->b->unit, 0);
 }
 
-// One vector of iterations from `first`. With `stop`, only those before it take part.
-static void run_vector(const Row *row, IrExpr *first, IrExpr *stop) {
+static void run_vector(const Row *row, IrExpr *first) {
   Unit *unit = row->b->unit;
   IrBlock block = {0};
   IrBuilder b = ir_builder(unit, &block, row->loop);
   IrStmt *lanes = ir_begin_for(&b, "lane", ir_int(unit, 0), ir_int(unit, row->lanes), LOOP_PARALLEL);
   IrExpr *lane = lanes->loop.var->ref;
-  if (stop) ir_begin_if(&b, ir_less(lane, ir_sub(stop, first)));
   ir_append_all(&b, ir_clone_with(row->loop->loop.body, row->loop->loop.var, ir_add(first, lane)));
   IrBlock wide = {0};
   b = ir_builder(unit, &wide, row->loop);
@@ -55,19 +53,27 @@ static void run_vector(const Row *row, IrExpr *first, IrExpr *stop) {
   ir_append_all(row->b, ir_clone_with(once->loop.body, once->loop.var, ir_int(unit, 0)));
 }
 
+// Fewer iterations than fill a vector.
+static void run_few(const Row *row, IrExpr *start, IrExpr *stop) {
+  if (lanes_mask_well(row->vectoriser.core, row->loop))
+    widen_few(&row->vectoriser, row->b, row->loop, row->lanes, start, stop);
+  else
+    loop_append_part(row->b, row->loop, start, stop)->loop.mode = LOOP_IN_ORDER;
+}
+
 static void run_overlapping(const Row *row) {
   IrBuilder *b = row->b;
   IrExpr *last = ir_let(b, "last_vector", ir_plus(row->high, -row->lanes));
   ir_begin_if(b, ir_at_most(row->low, last));
   IrExpr *at = loop_begin_stepped(b, "aligned", row->aligned, row->high, row->lanes)->loop.var->ref;
-  run_vector(row, ir_let(b, row->loop->loop.var->name, ir_min(ir_max(at, row->low), last)), NULL);
+  run_vector(row, ir_let(b, row->loop->loop.var->name, ir_min(ir_max(at, row->low), last)));
   ir_end(b);
   ir_begin_else(b);
-  loop_append_part(b, row->loop, row->low, row->high)->loop.mode = LOOP_IN_ORDER;
+  run_few(row, row->low, row->high);
   ir_end(b);
 }
 
-static void run_masked(const Row *row) {
+static void run_exactly(const Row *row) {
   IrBuilder *b = row->b;
   IrExpr *vectors = ir_int(b->unit, -row->lanes);
   IrExpr *head = ir_and(ir_sub(row->aligned, row->low), ir_int(b->unit, row->lanes - 1));
@@ -76,7 +82,7 @@ static void run_masked(const Row *row) {
   widen_iterations(&row->vectoriser, b, row->loop, row->lanes, start, stop);
   IrExpr *end = ir_begin_for(b, "end", ir_int(b->unit, 0), ir_int(b->unit, 2), LOOP_IN_ORDER)->loop.var->ref;
   IrExpr *first = ir_let(b, "end_start", ir_select(is_below(end, 1), row->low, stop));
-  run_vector(row, first, ir_let(b, "end_stop", ir_select(is_below(end, 1), start, row->high)));
+  run_few(row, first, ir_let(b, "end_stop", ir_select(is_below(end, 1), start, row->high)));
   ir_end(b);
 }
 
@@ -98,7 +104,7 @@ static void run_row(const Core *core, IrBuilder *b, IrStmt *loop) {
   row.high = ir_let(b, "row_end", loop->loop.high);
   ir_begin_if(b, ir_less(row.low, row.high));
   row.aligned = ir_let(b, "aligned_start", ir_sub(row.low, misalignment(&row)));
-  (is_repeatable(loop) ? run_overlapping : run_masked)(&row);
+  (is_repeatable(loop) ? run_overlapping : run_exactly)(&row);
   ir_end(b);
 }
 
