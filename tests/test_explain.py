@@ -124,7 +124,7 @@ def test_inlined_copies_are_one_loop(doall):
     assert "in some calls it stays in order" in doall.command("explain", "program.doall").stdout
 
 
-def test_a_time_loop_stays_as_it_is(doall):
+def test_a_time_loop_stays_in_order(doall):
     source = """fn main(inout u: f64[n], steps: i64) {
       var next: f64[n]
       do t in 0..steps {
@@ -134,7 +134,7 @@ def test_a_time_loop_stays_as_it_is(doall):
     }"""
     loops = loops_of(doall, source)
     assert [(loop["parallel"], loop["partly"], loop["how"]) for loop in loops.values()] == [
-        (False, False, []),
+        (False, False, ["time tiling"]),
         (True, False, []),
         (True, False, []),
     ]

@@ -43,14 +43,14 @@ CHAINS = {
         "; return u",
         "f64[n]",
         relaxed(5),
-        6,
+        2,
         2,
     ),
     "move": (
         "var u = x; do t in 0..5 { let v = [u[(i + 1) % n] for i in 0..n]; u = v }; return u",
         "f64[n]",
         np.roll(X, -5),
-        6,
+        2,
         2,
     ),
 }
@@ -60,7 +60,8 @@ CHAINS = {
 def test_launches_and_temporaries(doall, name):
     body, result, expected, launches, arrays = CHAINS[name]
     source = f"fn main(x: f64[n], y: f64[n], a: f64[p, q]) -> {result} {{ {body} }}"
-    options = ["--runs", "1", "--json", "-o", "result=result.npy"]
+    # With one thread, a stencil's steps need no seams between chunks.
+    options = ["--threads", "1", "--runs", "1", "--json", "-o", "result=result.npy"]
     arguments = {"x": X, "y": Y, "a": A}
     done = doall.start(
         source, arguments, verb="bench", mode="cpu", options=options, env={"DOALL_DUMP": "scheduled"}

@@ -66,7 +66,7 @@ fn heat(inout u: f32[n, m], steps: i64) {
 
 def test_large_grid_takes_few_launches_and_rounds_as_written(doall):
     u = np.random.default_rng(1).random((300, 1500), dtype=np.float32)
-    options = ["--strict-fp", "--json", "--runs", "1", "-o", "u=after.npy"]
+    options = ["--strict-fp", "--threads", "2", "--json", "--runs", "1", "-o", "u=after.npy"]
     done = doall.start(HEAT, {"u": u, "steps": "101"}, verb="bench", mode="cpu", options=options)
     assert 0 < json.loads(done.stdout)["launches"] < 101
     near, far = np.float32(0.3), np.float32(0.2)

@@ -47,7 +47,8 @@ static IrExpr *drop_small_choice(IrExpr *expr, void *context) {
   return is_choice ? expr->operands[1] : expr;
 }
 
-// Only tables of small offsets and the loops inside, over neighbours, may add to the shift: any other value could make the borders wide.
+// Only tables of small offsets and the loops inside, over neighbours, may add to the shift: any other value
+// could make the borders wide.
 static bool shift_of(const Splitter *s, IrExpr *expr, Shift *shift) {
   int64_t factor;
   IrExpr *rest;
@@ -106,8 +107,8 @@ static bool keep_below(Splitter *s, IrExpr *position, IrExpr *extent) {
 }
 
 // Programs often add the length before they wrap, as in (j - 1 + m) % m.
-static IrExpr *decide_remainder(Splitter *s, IrExpr *expr) {
-  IrExpr *position = expr->operands[0], *length = expr->operands[1];
+static IrExpr *decide_remainder(Splitter *s, IrExpr *expr, IrExpr *length) {
+  IrExpr *position = expr->operands[0];
   IrExpr *lowered = linear_tidy(ir_binary(OP_SUB, position, length));
   int64_t constant, factor;
   IrExpr *rest;
@@ -139,7 +140,11 @@ static IrExpr *decide(IrExpr *expr, void *context) {
   if (expr->operands[0]->type != DOALL_I64) return expr;
   if (expr->op == OP_MIN || expr->op == OP_MAX || ir_op_rule(expr->op) == RULE_COMPARE)
     return decide_pair(s, expr);
-  if (expr->op == OP_MOD) return decide_remainder(s, expr);
+  if (expr->op == OP_MOD) return decide_remainder(s, expr, expr->operands[1]);
+  int64_t bits;
+  if (expr->op == OP_AND && ir_as_int(expr->operands[1], &bits) && bits > 0 && bits < DOALL_EXTENT_LIMIT &&
+      !(bits & (bits + 1)))
+    return decide_remainder(s, expr, ir_int(expr->unit, bits + 1));
   Shift shift;
   if (expr->op != OP_ABS || !shift_of(s, expr->operands[0], &shift)) return expr;
   keep_inside(s, shift, EDGE_LOW, ir_int(expr->unit, 0), 0);
