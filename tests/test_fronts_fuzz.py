@@ -209,7 +209,8 @@ def test_tables_that_keep_few_rows_agree_with_the_interpreter(doall):
 @pytest.mark.parametrize("comparison", ["<", "<=", ">", ">="])
 @pytest.mark.parametrize("element", ["i32", "u8"])
 def test_a_wavefront_finds_the_same_place_among_ties(doall, comparison, element):
-    source = f"""fn main(inout g: {element}[m, n], start: {element}) -> (best: {element}, row: i64, at: i32) {{
+    source = f"""type e = {element}
+    fn main(inout g: e[m, n], start: e) -> (best: e, row: i64, at: i32) {{
       best, row = start, -1
       do i in 1..m, j in n - 2..-1 by -1 {{
         g[i, j] = (g[i, j] + g[i - 1, j] * g[i, j + 1]) % 5 + 1
