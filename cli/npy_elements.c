@@ -35,7 +35,7 @@ static void swap_bytes(void *elements, int size, int64_t count) {
 static float widen_half(uint16_t bits) {
   int exponent = bits >> 10 & 0x1f, fraction = bits & 0x3ff;
   float magnitude =
-      exponent ? (float)(fraction | 0x400) * (float)(1 << exponent) * 0x1p-25F : (float)fraction * 0x1p-24F;
+      exponent ? (float)(fraction | 0x400) * (float)(1U << exponent) * 0x1p-25F : (float)fraction * 0x1p-24F;
   if (exponent == 0x1f) magnitude = fraction ? NAN : INFINITY;
   return bits >> 15 ? -magnitude : magnitude;
 }

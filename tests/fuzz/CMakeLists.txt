@@ -1,0 +1,10 @@
+# The libFuzzer targets, which tests/fuzz/run builds with Clang.
+foreach(name IN ITEMS arrays source server)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE doall_cli)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+foreach(name IN ITEMS source server)
+  target_sources(fuzz_${name} PRIVATE no_files.c)
+  target_link_options(fuzz_${name} PRIVATE -Wl,--wrap=open)
+endforeach()
