@@ -110,6 +110,7 @@ static AstFile *load_source(Loader *loader, Source *source, int depth) {
   Arena *arena = &loader->unit->arena;
   PUSH(arena, loader->unit->paths, source->path);
   PUSH(arena, loader->unit->sources, *source);
+  source_count_lines(loader->unit, source);
   AstFile *file = syntax_parse(loader->unit, source);
   PUSH(arena, loader->known, (Known){identify(source->path), file});
   EACH (definition, file->definitions) {
@@ -132,7 +133,7 @@ static AstFile *load_import(Loader *loader, const AstFile *importer, AstName pat
     if (!same_file(known->identity, identity)) continue;
     const Source *loaded = known->file->source;
     if (strcmp(loaded->path, source->path) != 0)
-      PUSH(&unit->arena, unit->sources, (Source){source->path, loaded->text, loaded->length});
+      PUSH(&unit->arena, unit->sources, (Source){source->path, loaded->text, loaded->length, NULL});
     return known->file;
   }
   if (depth > MAX_IMPORT_DEPTH) {

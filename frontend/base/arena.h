@@ -4,13 +4,23 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
-// A zeroed Arena is empty. Its owner sets `exhausted`, where allocation jumps to when memory runs out.
-typedef struct {
+enum { ARENA_LIMIT_MIB = 1536 };
+
+// A zeroed Arena is empty. Its owner sets `exhausted`, where allocation jumps to when memory runs out, or
+// when the arena and those nested in it would pass the limit.
+typedef struct Arena {
   struct ArenaChunk *chunks;
   char *next, *end;
   jmp_buf *exhausted;
+  size_t bytes;
+  struct Arena *outer;  // the arena that it is nested in, or NULL
+  struct Arena *nested; // the latest one that is open inside it, or inside `outer` before it
+  char *reserve;        // memory for the nested arenas to finish with
+  size_t reserve_used;
+  bool starved; // the reserve is in use, so the jump is due
 } Arena;
 
 void *arena_allocate(Arena *arena, size_t bytes); // zeroed
@@ -18,6 +28,13 @@ void *arena_copy(Arena *arena, const void *source, size_t bytes);
 char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 char *arena_format_list(Arena *arena, const char *format, va_list arguments);
 void arena_release(Arena *arena);
+bool arena_is_full(const Arena *arena);
+
+// A nested arena is for work that holds objects of another library, which a jump would leak. While one is
+// open, both arenas live on a reserve when memory runs out, and the jump waits for the last to be closed.
+// `nested` must lie in the memory of `outer`.
+void arena_open(Arena *nested, Arena *outer);
+void arena_close(Arena *nested);
 
 #define NEW(arena, type) ((type *)arena_allocate(arena, sizeof(type)))
 #define NEW_ARRAY(arena, type, count) ((type *)arena_allocate(arena, sizeof(type) * (size_t)(count)))

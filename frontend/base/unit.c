@@ -6,6 +6,7 @@ enum {
   TAB_WIDTH = 4,
   SHOWN_BYTES = 160, // of a long line, on each side of its first mark
   MAX_ERRORS = 20,
+  STRETCH_BYTES = 64, // the line is recorded at the start of each
 };
 
 static int line_start(const Source *source, int offset) {
@@ -83,10 +84,18 @@ Span span_whole_line(Span span) {
   return (Span){span.source, line_start(span.source, span.start), line_end(span.source, span.start)};
 }
 
+void source_count_lines(Unit *unit, Source *source) {
+  int *lines = NEW_ARRAY(&unit->arena, int, source->length / STRETCH_BYTES + 1);
+  for (int i = 0, line = 1; i <= source->length; line += source->text[i++] == '\n')
+    if (i % STRETCH_BYTES == 0) lines[i / STRETCH_BYTES] = line;
+  source->lines = lines;
+}
+
 int span_line(Span span) {
   if (!span.source) return 0;
-  int line = 1;
-  for (int i = 0; i < span.start; i++) line += span.source->text[i] == '\n';
+  int stretch = span.source->lines ? span.start / STRETCH_BYTES : 0;
+  int line = stretch ? span.source->lines[stretch] : 1;
+  for (int i = stretch * STRETCH_BYTES; i < span.start; i++) line += span.source->text[i] == '\n';
   return line;
 }
 

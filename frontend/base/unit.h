@@ -10,6 +10,7 @@ typedef struct {
   const char *path; // as the user wrote it
   const char *text;
   int length;
+  const int *lines; // NULL, or what source_count_lines found
 } Source;
 
 // Bytes `start` up to `end` of a file. A zeroed Span is nowhere.
@@ -39,6 +40,7 @@ typedef struct {
   int error_count;
   int variable_count; // numbers the IR's variables
   int budgets_spent;  // how many questions isl has given up on
+  int hard_questions; // how many have had a deep nest or many divisions
   bool strict_fp;
   double grain; // the least work that is worth a task, or 0 for the default
   bool forks;   // the host code that was emitted has tasks
@@ -51,6 +53,8 @@ static inline bool span_contains(Span outer, Span inner) {
   return outer.source == inner.source && outer.start <= inner.start && inner.end <= outer.end;
 }
 
+// Makes span_line quick, however long the file is.
+void source_count_lines(Unit *unit, Source *source);
 int span_line(Span span); // from 1, or 0 for nowhere
 const char *span_text(Unit *unit, Span span);
 const char *span_position(Unit *unit, Span span); // FILE:LINE:COL

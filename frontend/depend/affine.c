@@ -6,20 +6,54 @@
 #include <isl/options.h>
 #include <isl/space.h>
 
-enum { BUDGET = 400000, MOST_FACTS = 48, MOST_DISJUNCTS = 24, MOST_SUBSTITUTIONS = 8 };
+enum { MOST_FACTS = 48, MOST_DISJUNCTS = 24, MOST_SUBSTITUTIONS = 8 };
 
-isl_ctx *affine_begin(Model *model) {
+// isl counts a pivot as one operation, however large its table and its numbers are. Both grow quickly with
+// the depth of a nest and with divisions, so those beyond the usual numbers halve a question's budget.
+enum { BUDGET = 400000, USUAL_DEPTH = 8, USUAL_DIVISIONS = 1, HARD_HALVINGS = 2 };
+// The next questions are likely to be like the last. So the budget is halved again for every few that have
+// run out and, for a hard one, for every few that have been hard.
+enum { QUESTIONS_TO_HALVE = 8, MOST_FURTHER_HALVINGS = 4 };
+
+static int excess(int count, int usual) { return count > usual ? count - usual : 0; }
+
+static int difficulty(const Model *model, int divisions) {
+  return excess(model->deepest, USUAL_DEPTH) / 2 + excess(divisions, USUAL_DIVISIONS);
+}
+
+static unsigned long budget(const Model *model, int divisions) {
+  const Unit *unit = model->unit;
+  int halvings = difficulty(model, divisions);
+  int further =
+      (unit->budgets_spent + (halvings >= HARD_HALVINGS ? unit->hard_questions : 0)) / QUESTIONS_TO_HALVE;
+  halvings += further < MOST_FURTHER_HALVINGS ? further : MOST_FURTHER_HALVINGS;
+  // To isl, zero would mean no limit.
+  return unit->arena.starved || halvings >= 32 ? 1 : 1 + ((unsigned long)BUDGET >> halvings);
+}
+
+static void weigh(Model *model, const Term *term) {
+  if (term->divisions <= USUAL_DIVISIONS) return;
+  if (term->divisions > model->most_divisions) model->most_divisions = term->divisions;
+  unsigned long allowed = budget(model, term->divisions);
+  if (allowed < isl_ctx_get_max_operations(model->isl)) isl_ctx_set_max_operations(model->isl, allowed);
+}
+
+static isl_ctx *begin(Model *model, int divisions) {
   if (!model->isl) {
     model->isl = isl_ctx_alloc();
-    if (!model->isl) longjmp(*model->arena.exhausted, 1);
+    if (!model->isl) longjmp(*model->unit->arena.exhausted, 1);
     isl_options_set_on_error(model->isl, ISL_ON_ERROR_CONTINUE);
-    isl_ctx_set_max_operations(model->isl, BUDGET);
   }
   model->unit->budgets_spent += isl_ctx_last_error(model->isl) == isl_error_quota;
+  model->unit->hard_questions += difficulty(model, model->most_divisions) >= HARD_HALVINGS;
   isl_ctx_reset_error(model->isl);
   isl_ctx_reset_operations(model->isl);
+  isl_ctx_set_max_operations(model->isl, budget(model, divisions));
   return model->isl;
 }
+
+// The question may use relations that an earlier one built.
+isl_ctx *affine_begin(Model *model) { return begin(model, model->most_divisions); }
 
 isl_set *affine_universe(Model *model) { return isl_set_universe(isl_space_params_alloc(model->isl, 0)); }
 
@@ -112,6 +146,7 @@ static isl_pw_aff *translate_value(Model *model, Term *term) {
 }
 
 isl_pw_aff *affine_value(Model *model, Term *integer) {
+  weigh(model, integer);
   if (!integer->value) integer->value = translate_value(model, integer);
   return isl_pw_aff_copy(integer->value);
 }
@@ -180,6 +215,7 @@ static isl_set *translate_truth(Model *model, Term *term) {
 }
 
 isl_set *affine_truth(Model *model, Term *condition) {
+  weigh(model, condition);
   if (!condition->truth) {
     isl_set *truth = translate_truth(model, condition);
     condition->truth = isl_set_n_basic_set(truth) > 1 ? isl_set_coalesce(truth) : truth;
@@ -368,6 +404,6 @@ bool affine_implies(Model *model, const Fact *facts, Term *condition) {
   for (const Fact *fact = facts; fact; fact = fact->earlier)
     if (fact->condition == condition) return true;
   if (is_about_fresh_data(facts, condition)) return false;
-  affine_begin(model);
+  begin(model, 0);
   return affine_is_empty(affine_narrow(model, affine_truth(model, term_not(condition)), facts, NULL));
 }

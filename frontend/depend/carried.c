@@ -2,6 +2,9 @@
 #include "frontend/depend/depend.h"
 #include "frontend/depend/region.h"
 
+// A list that is longer gives way to a summary.
+enum { MOST_DEPENDENCES = 1 << 15 };
+
 // Whether an access is to one location, under no condition that isl could use to rule out an iteration.
 static bool is_everywhere(const Region *region, const Touch *touch) {
   const Access *access = touch->access;
@@ -52,13 +55,44 @@ static void add_pair(Region *region, Touch *from, Touch *to, Dependences *all) {
   }
 }
 
+static void add_all_kinds(Unit *unit, const Touch *from, const Touch *to, bool commutes, Dependences *all) {
+  for (DependKind kind = DEPEND_FLOW; kind <= DEPEND_OUTPUT; kind++)
+    PUSH(&unit->arena, *all,
+         (Dependence){.kind = kind,
+                      .var = from->access->var,
+                      .from = from->access->point->stmt,
+                      .to = to->access->point->stmt,
+                      .from_index = from->index,
+                      .to_index = to->index,
+                      .commutes = commutes});
+}
+
+// The worst that could be true, in linear space: each access depends on itself, and on the one before it in a
+// ring of them all, in every way and at an unknown distance.
+static Dependences summarise(const Region *region) {
+  Unit *unit = region->model->unit;
+  Dependences all = {0};
+  const Touch *last = &region->touches.items[region->touches.count - 1];
+  EACH (touch, region->touches) {
+    add_all_kinds(unit, touch, touch, false, &all);
+    add_all_kinds(unit, last, touch, false, &all);
+    // The updates of a parallel loop are made safe only if they are said to collide.
+    if (touch->access->writes && region_commute(touch, touch)) add_all_kinds(unit, touch, touch, true, &all);
+    last = touch;
+  }
+  unit->budgets_spent++;
+  return all;
+}
+
 Dependences depend_carried(Unit *unit, IrFunction *function, IrStmt *loop) {
   Model *model = model_create(unit, function, (ModelOptions){.focus = loop});
   Region region = region_create(model, model->focus);
   Dependences all = {0};
   EACH (from, region.touches)
     EACH (to, region.touches)
-      if (region_related(&region, from, to)) add_pair(&region, from, to, &all);
+      if (all.count <= MOST_DEPENDENCES && region_related(&region, from, to))
+        add_pair(&region, from, to, &all);
+  if (all.count > MOST_DEPENDENCES) all = summarise(&region);
   region_release(&region);
   model_release(model);
   return all;

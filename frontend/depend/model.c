@@ -434,6 +434,7 @@ static void walk_stmt(Walk *walk, IrStmt *stmt, int branch, int index) {
                    .facts = walk->facts,
                    .first_access = model->accesses.count};
   PUSH(&model->arena, model->points, point);
+  if (point->depth > model->deepest) model->deepest = point->depth;
   bool aside = is_aside(walk, stmt);
   if (walk->path.count && walk->path.items[walk->path.count - 1] == stmt) walk->path.count--;
   if (model->options.visit) model->options.visit(model, point);
@@ -465,8 +466,8 @@ static bool find_path(Walk *walk, IrBlock block) {
 Model *model_create(Unit *unit, IrFunction *function, ModelOptions options) {
   Model *model = NEW(&unit->arena, Model);
   *model = (Model){.unit = unit, .function = function, .options = options};
-  model->arena.exhausted = unit->arena.exhausted;
-  model->terms.arena = &model->arena;
+  arena_open(&model->arena, &unit->arena);
+  model->terms.arena = model->variables.arena = &model->arena;
   Walk walk = {.model = model};
   EACH (parameter, function->parameters) note_extents(&walk, parameter->var, false);
   EACH (parameter, function->parameters) variable_of(model, parameter->var);
@@ -482,5 +483,5 @@ void model_release(Model *model) {
   }
   if (model->isl) model->unit->budgets_spent += isl_ctx_last_error(model->isl) == isl_error_quota;
   if (model->isl) isl_ctx_free(model->isl);
-  arena_release(&model->arena);
+  arena_close(&model->arena);
 }

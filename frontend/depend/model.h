@@ -80,6 +80,8 @@ struct Model {
   IrMap variables;
   struct isl_ctx *isl; // made by affine_begin
   int marks;
+  int deepest;        // the most loops around any point
+  int most_divisions; // in any term that isl has been given
 };
 
 Model *model_create(Unit *unit, IrFunction *function, ModelOptions options);

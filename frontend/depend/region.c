@@ -8,6 +8,8 @@
 
 // A subscript that moves by less than this in each iteration cannot wrap round to an earlier value.
 enum { LARGEST_SLOPE = 1 << 15 };
+// Pairs of accesses grow with the square of a loop's length. After this many, any that might meet do.
+enum { MOST_QUESTIONS = 8192 };
 
 static bool is_loop(const Region *region) { return region->point->counter; }
 
@@ -137,13 +139,15 @@ bool region_commute(const Touch *a, const Touch *b) {
 
 // Whether one dimension plainly keeps two accesses in different iterations apart.
 static bool plainly_apart(const Region *region, Term *a, Term *b) {
-  if (a != b) {
-    Term *gap = term_binary(OP_SUB, a, b);
-    return a->depth <= region->point->depth && gap->kind == TERM_CONSTANT;
-  }
+  Term *gap = a == b ? NULL : term_binary(OP_SUB, a, b);
+  if (gap && gap->kind != TERM_CONSTANT) return false;
+  if (gap && a->depth <= region->point->depth) return true;
   Term *slope = is_loop(region) ? term_slope(a, region->point->counter) : NULL;
-  return slope && slope->kind == TERM_CONSTANT && !term_is(slope, 0) &&
-         range_within(slope->range, (Range){-LARGEST_SLOPE, LARGEST_SLOPE});
+  const Range small = {-LARGEST_SLOPE, LARGEST_SLOPE};
+  if (!slope || slope->kind != TERM_CONSTANT || term_is(slope, 0) || !range_within(slope->range, small))
+    return false;
+  // Subscripts that move in equal steps never meet if the gap between them is no whole number of steps.
+  return !gap || (range_within(gap->range, small) && gap->range.low % slope->range.low != 0);
 }
 
 // Whether two accesses are both to [k // n, k % n], which differs wherever k does.
@@ -213,6 +217,8 @@ bool region_carries(Region *region, Touch *from, Touch *to, isl_map **pairs) {
   if (from->access->var == to->access->var && apart_by_digits(region, from->access, to->access)) return false;
   if (from->access->var == to->access->var && apart_by_rotation(region, from->access, to->access))
     return false;
+  if (region->questions == MOST_QUESTIONS) region->model->unit->budgets_spent++;
+  if (region->questions++ >= MOST_QUESTIONS) return true;
   affine_begin(region->model);
   isl_map *found = region_meetings(region, from, to);
   if (found && is_loop(region)) found = keep_later(found);

@@ -30,6 +30,7 @@ typedef struct {
   Model *model;
   Point *point;
   LIST(Touch) touches; // in the order in which one iteration makes them
+  int64_t questions;   // that region_carries has had for isl
 } Region;
 
 Region region_create(Model *model, Point *loop_or_par);

@@ -2,8 +2,9 @@
 #include "frontend/depend/term.h"
 #include "frontend/ir/evaluate.h"
 
-// A larger term is replaced by an unknown, and one with more pieces or symbols becomes a symbol itself.
-enum { MOST_NODES = 400, MOST_PIECES = 48, MOST_SYMBOLS = 16, FIRST_BUCKETS = 256 };
+// A larger term is replaced by an unknown, and one with more pieces, symbols or divisions becomes a symbol
+// itself.
+enum { MOST_NODES = 400, MOST_PIECES = 48, MOST_SYMBOLS = 16, MOST_DIVISIONS = 8, FIRST_BUCKETS = 256 };
 
 static uint64_t mix(uint64_t hash, uint64_t value) {
   hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
@@ -54,6 +55,7 @@ static Term *add_term(TermTable *table, const Term *shape) {
 static void make_symbol(Term *term) {
   term->symbol = true;
   term->pieces = 1;
+  term->divisions = 0;
   term->unwrapped = term->range;
   term->symbols = (Terms){0};
   PUSH(term->table->arena, term->symbols, term);
@@ -136,6 +138,16 @@ static int count_pieces(const Term *term) {
   return (int)(turns <= MOST_TURNS ? pieces * turns : pieces);
 }
 
+// Only a sum adds up its operands' divisions. The sides of a condition or a choice tend to share theirs.
+static int count_divisions(const Term *term) {
+  int total = 0, most = 0;
+  for (int i = 0; i < term->count; i++) {
+    total += term->operands[i]->divisions;
+    if (term->operands[i]->divisions > most) most = term->operands[i]->divisions;
+  }
+  return term->kind == TERM_SUM ? total : most + (term_is_op(term, OP_FLOOR_DIV) || term_is_op(term, OP_MOD));
+}
+
 static void describe(Term *term) {
   for (int i = 0; i < term->count; i++) {
     const Term *operand = term->operands[i];
@@ -149,7 +161,9 @@ static void describe(Term *term) {
     EACH (symbol, term->operands[i]->symbols) add_symbol(term, *symbol);
   term->truncates |= term_wraps(term) && term->type != DOALL_I64;
   term->pieces = count_pieces(term);
-  if (term->pieces > MOST_PIECES || term->symbols.count > MOST_SYMBOLS) make_symbol(term);
+  term->divisions = count_divisions(term);
+  if (term->pieces > MOST_PIECES || term->symbols.count > MOST_SYMBOLS || term->divisions > MOST_DIVISIONS)
+    make_symbol(term);
 }
 
 // A remainder by a positive divisor is below it, which proves the bounds of a periodic subscript.

@@ -52,6 +52,7 @@ struct Term {
   Terms symbols;  // in order of `id`
   Term *axiom;    // what is known of a symbol beyond its range, or NULL
   int nodes, pieces;
+  int divisions; // the quotients and remainders that isl needs for it
   Term *next_in_bucket;
 
   // These belong to the model.

@@ -29,8 +29,10 @@ void *ir_map_get(const IrMap *map, const IrVar *var) {
 
 void ir_map_set(IrMap *map, const IrVar *var, void *value) {
   if (2 * map->count >= map->capacity) {
-    IrMap larger = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 8};
-    larger.entries = NEW_ARRAY(&var->ref->unit->arena, struct IrMapEntry, larger.capacity);
+    IrMap larger = *map;
+    larger.capacity = map->capacity ? 2 * map->capacity : 8;
+    larger.entries =
+        NEW_ARRAY(map->arena ? map->arena : &var->ref->unit->arena, struct IrMapEntry, larger.capacity);
     for (int i = 0; i < map->capacity; i++)
       if (map->entries[i].var) *find_entry(&larger, map->entries[i].var) = map->entries[i];
     *map = larger;

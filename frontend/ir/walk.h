@@ -66,6 +66,7 @@ static inline bool ir_touches(const IrEffects *effects, const IrVar *var) {
 typedef struct {
   struct IrMapEntry *entries;
   int count, capacity;
+  Arena *arena; // where it grows, or NULL for the unit's
 } IrMap;
 void *ir_map_get(const IrMap *map, const IrVar *var); // NULL when absent
 void ir_map_set(IrMap *map, const IrVar *var, void *value);

@@ -4,7 +4,7 @@
 #include "frontend/lower/lowering.h"
 
 // Inlining can multiply both the size of a program and its depth, so the checker's limits are not enough.
-enum { MAX_WORK = 1000000, MAX_DEPTH = 2500 };
+enum { MAX_WORK = 1000000, MAX_DEPTH = 2500, MAX_LOOP_DEPTH = 32 };
 
 void descend(Lowering *l, Span span) {
   if (++l->work <= MAX_WORK && ++l->depth <= MAX_DEPTH) return;
@@ -14,6 +14,23 @@ void descend(Lowering *l, Span span) {
                 l->function->name, l->work > MAX_WORK ? "large" : "deep");
   report_help(l->unit, "put repeated calls in a loop, or make the chain of calls shorter");
   longjmp(l->too_large, 1);
+}
+
+// The cost of planning a nest grows with a high power of its depth.
+static void limit_loop_depth(Lowering *l, IrBlock block, int depth) {
+  EACH (item, block) {
+    IrStmt *stmt = *item;
+    bool loops = stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT;
+    if (loops && depth == MAX_LOOP_DEPTH) {
+      report_error(l->unit, stmt->span,
+                   "loops are nested more than %d deep in `%s`, which is a limit of the compiler",
+                   MAX_LOOP_DEPTH, l->function->name);
+      report_note(l->unit, "the loops of array expressions and of inlined calls count too");
+      report_help(l->unit, "count through several of the ranges with one loop, or use recursion");
+      longjmp(l->too_large, 1);
+    }
+    for (int c = 0; ir_child(stmt, c); c++) limit_loop_depth(l, *ir_child(stmt, c), depth + loops);
+  }
 }
 
 static IrParameter new_parameter(Lowering *l, const Function *function, const Slot *slot, bool called) {
@@ -78,6 +95,7 @@ static void lower_version(Lowering *l, Version version) {
   l->b.block = &version.lowered->body;
   ir_append_all(&l->b, l->prologue);
   ir_append_all(&l->b, *body);
+  limit_loop_depth(l, version.lowered->body, 0);
 }
 
 static void lower_all(Lowering *l, const Program *program, IrProgram *lowered) {

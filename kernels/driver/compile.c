@@ -1,6 +1,7 @@
 // The pipeline, from source text to a module.
 #include "kernels/driver/compile.h"
 
+#include "frontend/base/guard.h"
 #include "frontend/depend/depend.h"
 #include "frontend/frontend.h"
 #include "frontend/ir/interpret.h"
@@ -37,8 +38,9 @@ struct doall_module {
   Translation translation;
 };
 
-typedef struct {
+typedef struct Compilation {
   const doall_compile_options *options;
+  bool (*goal)(struct Compilation *compilation);
   doall_context *context; // NULL when only checking or explaining
   doall_module *module;
   Unit *unit;
@@ -253,24 +255,31 @@ static bool recall(Compilation *compilation) {
   return compilation->module->library;
 }
 
-// The arena jumps back here when memory runs out.
+static bool reach_goal(void *context) {
+  Compilation *compilation = context;
+  return compilation->goal == compile && recall(compilation)
+             ? create_function(compilation, exported_program(compilation))
+             : check(compilation) && compilation->goal(compilation);
+}
+
 static bool compile_into(doall_module *module, doall_context *context, const doall_compile_options *options,
                          bool (*goal)(Compilation *), doall_error *error) {
-  jmp_buf exhausted;
-  module->unit.arena.exhausted = &exhausted;
   module->unit.strict_fp = options->strict_fp;
   module->unit.grain = options->grain;
-  if (setjmp(exhausted)) {
-    module->unit.arena.exhausted = NULL;
-    return error_out_of_memory(error);
-  }
-  Compilation compilation = {
-      .options = options, .context = context, .module = module, .unit = &module->unit, .error = error};
-  bool compiled = goal == compile && recall(&compilation)
-                      ? create_function(&compilation, exported_program(&compilation))
-                      : check(&compilation) && goal(&compilation);
-  module->unit.arena.exhausted = NULL;
-  return compiled;
+  Compilation compilation = {.options = options,
+                             .context = context,
+                             .module = module,
+                             .unit = &module->unit,
+                             .goal = goal,
+                             .error = error};
+  GuardOutcome outcome = guard_run(&module->unit, reach_goal, &compilation);
+  if (outcome == GUARD_NO_MEMORY) return error_out_of_memory(error);
+  if (outcome == GUARD_TOO_LARGE)
+    return doall_fail(error, DOALL_REJECTED,
+                      "this program needs more than %d MiB to compile, which is a limit of the compiler\n"
+                      "help: put repeated statements in a loop, or run its parts as separate entry points",
+                      ARENA_LIMIT_MIB);
+  return outcome == GUARD_SUCCEEDED;
 }
 
 bool doall_check(const doall_compile_options *options, doall_error *error) {

@@ -1,6 +1,7 @@
 // Checks a buffer, and puts the compiler's messages and positions into an editor's terms.
 #include "kernels/editor/analysis.h"
 
+#include "frontend/base/guard.h"
 #include "frontend/depend/depend.h"
 #include "frontend/syntax/format.h"
 #include "runtime/error.h"
@@ -11,12 +12,7 @@
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 bool analysis_guard(Unit *unit, bool (*work)(void *context), void *context) {
-  jmp_buf exhausted;
-  volatile bool done = false;
-  unit->arena.exhausted = &exhausted;
-  if (!setjmp(exhausted)) done = work(context);
-  unit->arena.exhausted = NULL;
-  return done;
+  return guard_run(unit, work, context) == GUARD_SUCCEEDED;
 }
 
 // How many UTF-16 code units the character that starts with this byte takes; 0 if none starts with it.
@@ -129,7 +125,7 @@ static Source copy_buffer(Arena *arena, const doall_buffer *buffer) {
   size_t mark = strlen(byte_order_mark);
   bool marked = !strncmp(buffer->text, byte_order_mark, mark);
   const char *text = arena_format(arena, "%s%s", marked ? " " : "", buffer->text + (marked ? mark : 0));
-  return (Source){arena_format(arena, "%s", buffer->path), text, (int)strlen(text)};
+  return (Source){arena_format(arena, "%s", buffer->path), text, (int)strlen(text), NULL};
 }
 
 static bool analyse(void *context) {

@@ -62,19 +62,41 @@ int writer_site(Writer *w, const IrStmt *stmt) {
   return emitter->sites.count - 1;
 }
 
-static bool is_taken(const Writer *w, const char *name) {
-  EACH (known, w->names)
-    if (strcmp(known->name, name) == 0) return true;
+static int *bucket_of(int *buckets, const char *text) {
+  unsigned hash = 0;
+  for (; *text; text++) hash = hash * 31 + (unsigned char)*text;
+  return &buckets[hash % NAME_BUCKETS];
+}
+
+static void unchain_names_out_of_scope(Writer *w) {
+  while (w->index.count > w->names.count) {
+    const Name *gone = &w->names.items[--w->index.count];
+    *bucket_of(w->index.stems, gone->stem) = gone->earlier_stem;
+    *bucket_of(w->index.names, gone->name) = gone->earlier_name;
+  }
+}
+
+static bool is_taken(Writer *w, const char *name) {
+  for (int link = *bucket_of(w->index.names, name); link; link = w->names.items[link - 1].earlier_name)
+    if (strcmp(w->names.items[link - 1].name, name) == 0) return true;
   return !w->module->opencl && is_among(w->emitter->globals, name);
 }
 
+static int next_number(Writer *w, const char *stem) {
+  for (int link = *bucket_of(w->index.stems, stem); link; link = w->names.items[link - 1].earlier_stem)
+    if (strcmp(w->names.items[link - 1].stem, stem) == 0) return w->names.items[link - 1].number + 1;
+  return 1;
+}
+
 const char *writer_name(Writer *w, const char *hint) {
+  unchain_names_out_of_scope(w);
   const char *stem = spell_identifier(w->unit, hint);
-  int number = 1;
-  EACH (known, w->names) number += strcmp(known->stem, stem) == 0;
+  int number = next_number(w, stem);
   const char *name = number == 1 ? stem : FORMAT(w, "%s_%d", stem, number);
   while (is_taken(w, name)) name = FORMAT(w, "%s_%d", stem, ++number);
-  PUSH(&w->unit->arena, w->names, (Name){stem, name});
+  int *stems = bucket_of(w->index.stems, stem), *names = bucket_of(w->index.names, name);
+  PUSH(&w->unit->arena, w->names, (Name){stem, name, number, *stems, *names});
+  *stems = *names = w->index.count = w->names.count;
   return name;
 }
 

@@ -72,7 +72,16 @@ typedef LIST(Pointer) Pointers;
 
 typedef struct {
   const char *stem, *name;
+  int number;                     // among those of its stem
+  int earlier_stem, earlier_name; // the next in the chains of its two buckets
 } Name;
+
+// Hash chains through a writer's names. A link is an index plus one, or zero at the end.
+enum { NAME_BUCKETS = 256 };
+typedef struct {
+  int stems[NAME_BUCKETS], names[NAME_BUCKETS];
+  int count; // of the names in the chains, the last of which may have left their scope since
+} NameIndex;
 
 // A statement that is being written.
 typedef struct Enclosing {
@@ -98,6 +107,7 @@ typedef struct {
   int cited_line;
   IrMap bindings;
   LIST(Name) names; // those in scope
+  NameIndex index;
   int label_count;
   IrVars owned; // the runtime's arrays to release, in order of creation
   Pointers pointers;

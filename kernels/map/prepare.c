@@ -5,6 +5,8 @@
 
 // The largest private array that goes on the stack. A GPU has only registers for it.
 static const int64_t stack_bytes[] = {[MAPPING_CPU] = 8192, [MAPPING_GPU] = 512};
+// All of a loop's together may take this many times as much. The rest get scratch memory.
+enum { STACK_SHARES = 64 };
 
 static void swap_elements(IrBuilder *b, IrVar *one, IrVar *other) {
   IrExpr *subscripts[IR_MAX_RANK];
@@ -33,7 +35,7 @@ static void expand_wholes(Unit *unit, IrBlock *block) {
   *block = result;
 }
 
-static bool bound_array(const Mapper *m, const Region *region, IrBuilder *b, IrVar *array) {
+static bool bound_array(const Mapper *m, const Region *region, IrBuilder *b, IrVar *array, double *room) {
   double bytes = doall_type_size(array->type);
   bool constant = true;
   for (int d = 0; d < array->rank; d++) {
@@ -47,22 +49,25 @@ static bool bound_array(const Mapper *m, const Region *region, IrBuilder *b, IrV
     constant = constant && ir_as_int(array->extent[d], &length);
     bytes *= (double)length;
   }
-  if (constant && bytes <= (double)stack_bytes[m->target->mapping]) array->space = SPACE_PRIVATE;
+  if (constant && bytes <= (double)stack_bytes[m->target->mapping] && bytes <= *room) {
+    array->space = SPACE_PRIVATE;
+    *room -= bytes;
+  }
   return true;
 }
 
-static bool bound_arrays(const Mapper *m, const Region *region, IrBlock *block) {
+static bool bound_arrays(const Mapper *m, const Region *region, IrBlock *block, double *room) {
   IrBlock result = {0};
   EACH (item, *block) {
     IrStmt *stmt = *item;
     IrBuilder b = ir_builder(m->unit, &result, stmt);
     if (stmt->kind == STMT_SCOPE && stmt->scope.results.count) return false;
     if (stmt->kind == STMT_ALLOCATE && stmt->let.var->space == SPACE_ARRAY &&
-        !bound_array(m, region, &b, stmt->let.var))
+        !bound_array(m, region, &b, stmt->let.var, room))
       return false;
     IrBlock *child;
     for (int c = 0; (child = ir_child(stmt, c)); c++)
-      if (!bound_arrays(m, region, child)) return false;
+      if (!bound_arrays(m, region, child, room)) return false;
     ir_append(&b, stmt);
   }
   *block = result;
@@ -125,7 +130,8 @@ IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
   Region region = region_of(loop);
   if (sharing_of(loop).tangled)
     return refuse(loop, "it both accumulates into a variable and uses it in another way");
-  if (bound_arrays(m, &region, &loop->loop.body)) return loop;
+  double room = STACK_SHARES * (double)stack_bytes[m->target->mapping];
+  if (bound_arrays(m, &region, &loop->loop.body, &room)) return loop;
   return refuse(loop, "the size of an array inside it cannot be bounded before it starts");
 }
 

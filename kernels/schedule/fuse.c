@@ -6,6 +6,8 @@
 
 // A kernel takes a limited number of arguments, and a core follows a limited number of streams.
 enum { LOOK_BACK = 24, MOST_VARIABLES = 24 };
+// Each fusion copies and simplifies the whole of the first loop, so one that is this long takes no more.
+enum { MOST_NODES = 1500 };
 
 static void fuse_block(Unit *unit, IrBlock *block);
 
@@ -51,12 +53,29 @@ static bool holds_product(IrStmt *loop) { return ir_any_stmt(ir_only(&loop), vis
 
 static bool is_elementwise(IrStmt *loop) { return !ir_any_stmt(nest_ragged(loop).body, is_loop, NULL); }
 
+static void count_slot(IrExpr **slot, bool written, void *count) {
+  (void)written;
+  *(int *)count += expr_size(*slot);
+}
+
+static bool count_nodes(IrStmt *stmt, void *count) {
+  ir_visit_slots(stmt, count_slot, count);
+  return false;
+}
+
+static int node_count(IrStmt *stmt) {
+  int count = 0;
+  ir_any_stmt(ir_only(&stmt), count_nodes, &count);
+  return count;
+}
+
 // The two loops as one, or NULL where that is illegal or would be slower.
 static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {
   if (first->kind != STMT_FOR || !linear_same(first->loop.low, second->loop.low) ||
       !linear_same(first->loop.high, second->loop.high) || !modes_fuse(first, second) ||
       ir_contains(first->loop.body, IR_KIND(STMT_CALL)) || ir_contains(second->loop.body, IR_KIND(STMT_CALL)))
     return NULL;
+  if (node_count(first) > MOST_NODES) return NULL;
   IrEffects a = ir_effects(ir_only(&first)), b = ir_effects(ir_only(&second));
   if (!shares_array(&a, &b)) return NULL;
   bool products[2] = {holds_product(first), holds_product(second)};
