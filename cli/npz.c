@@ -97,7 +97,7 @@ bool npz_read(Input *input) {
   unzFile archive = unzOpen64(path);
   if (!archive)
     return input_fail(input, "%s is cut off, or is not a .npz file\nhelp: write it with numpy.savez", path);
-  Member member;
+  Member member = {0};
   bool read = find_member(input, archive, path, &member) && read_member(input, archive, &member);
   unzClose(archive);
   return read;

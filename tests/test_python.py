@@ -106,6 +106,11 @@ class OnlyDLPack:
         return self.kind, 0
 
 
+class EarlyDLPack(OnlyDLPack):
+    def __dlpack__(self, stream=None):
+        return self.inner.__dlpack__()
+
+
 def unaligned(values):
     moved = np.frombuffer(bytearray(values.nbytes + 1), values.dtype, offset=1).reshape(values.shape)
     moved[...] = values
@@ -142,6 +147,16 @@ def test_other_kinds_of_array(m):
     y = array.array("d", [0, 0, 0])
     m.shift([4, 5, 6], y)
     assert y.tolist() == [0, 4, 5]
+
+
+@pytest.mark.parametrize("wrapper", [OnlyDLPack, EarlyDLPack])
+def test_inout_through_dlpack(doall, m, wrapper):
+    y = np.zeros(6)
+    m.shift([4, 5, 6], wrapper(y[::2]))
+    assert y.tolist() == [0, 0, 4, 0, 5, 0]
+    y.flags.writeable = False
+    with pytest.raises(doall.ArgumentError, match=r"read-?only"):
+        m.shift(y, wrapper(y))
 
 
 def test_overlapping_arguments(doall, m):
@@ -336,7 +351,9 @@ def test_a_call_releases_the_gil():
 
 
 @pytest.mark.usefixtures("doall")
-@pytest.mark.parametrize(("device", "size"), [("interp", 0), ("cpu", 0), ("cpu", 5), ("cpu", 9), ("cpu", 300_000)])
+@pytest.mark.parametrize(
+    ("device", "size"), [("interp", 0), ("cpu", 0), ("cpu", 5), ("cpu", 9), ("cpu", 300_000)]
+)
 def test_ctrl_c_stops_a_time_loop(device, size):
     text = f"""
         import signal

@@ -1,6 +1,7 @@
 """Turning any argument into one that a compiled function takes as it is, or saying why it cannot be."""
 
 import itertools
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,22 @@ class Parameter(NamedTuple):
         return ArgumentError(f"error: argument `{self.name}` ({type_name(self.dtype)}{rank}): {reason}")
 
 
+def from_dlpack(value: Any) -> Array:
+    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] not in DLPACK_HOST_MEMORY:
+        raise ValueError("it is not in the host's memory\nhelp: copy it there first, as with .cpu()")
+    view: Array = np.from_dlpack(value)
+    if view.flags.writeable:
+        return view
+    # The protocol's first version cannot mark memory as read-only, so owners of such memory refuse it. NumPy
+    # takes all that comes that way to be read-only nonetheless.
+    try:
+        value.__dlpack__()
+    except BufferError:
+        return view
+    interface = {**view.__array_interface__, "data": (view.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=view))
+
+
 def memory_of(value: Any) -> Array | None:
     """A view of the value's own memory, if it offers that."""
     if isinstance(value, np.ndarray):
@@ -48,11 +65,7 @@ def memory_of(value: Any) -> Array | None:
         return np.asarray(memoryview(value))
     except (TypeError, BufferError):
         pass
-    if hasattr(value, "__dlpack__"):
-        if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] not in DLPACK_HOST_MEMORY:
-            raise ValueError("it is not in the host's memory\nhelp: copy it there first, as with .cpu()")
-        return np.from_dlpack(value)
-    return None
+    return from_dlpack(value) if hasattr(value, "__dlpack__") else None
 
 
 def numbers_of(value: Any, wanted: np.dtype[Any] | None) -> Array:
