@@ -11,6 +11,7 @@
 #include "kernels/driver/describe.h"
 #include "kernels/driver/machine.h"
 #include "kernels/driver/native.h"
+#include "kernels/driver/nvidia.h"
 #include "kernels/driver/observe.h"
 #include "kernels/driver/recall.h"
 #include "kernels/explain/explain.h"
@@ -189,9 +190,10 @@ static const doall_program *translate(const Compilation *compilation) {
   const doall_device *device = doall_context_device(compilation->context);
   if (device->kind == DOALL_DEVICE_INTERPRETER) return interpret(compilation);
   const Aim usual = {machine_target(device, compilation->options->mapping), device, false};
-  const Aim *aim = compilation->module->aim ? compilation->module->aim : &usual;
+  Aim aim = compilation->module->aim ? *compilation->module->aim : usual;
+  aim.target.nvidia = nvidia_probe(compilation->context, aim.target.nvidia);
   Emitted emitted;
-  return generate(compilation, aim, &emitted) ? load_native(compilation, emitted) : NULL;
+  return generate(compilation, &aim, &emitted) ? load_native(compilation, emitted) : NULL;
 }
 
 static bool translate_for_target(Compilation *compilation) {

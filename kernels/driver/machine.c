@@ -1,5 +1,7 @@
 #include "kernels/driver/machine.h"
 
+#include "kernels/driver/nvidia.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,6 +69,7 @@ Target machine_target(const doall_device *device, doall_mapping mapping) {
       .device = describe_core(device_vector_bytes, 2),
       // GCC keeps a vector that is wider than a register in memory.
       .host = describe_core(host_vector_bytes(), 1),
+      .nvidia = for_gpu ? nvidia_requested() : 0,
       .tuning = tuning_from_environment(),
   };
 }
