@@ -278,6 +278,11 @@ def test_text_needs_no_driver_and_may_be_printed(doall, tmp_path):
     assert "reqd_work_group_size(1, 1, 1)" in emit("--emit", "opencl")
     assert "reqd_work_group_size(1, 1, 1)" not in emit("--emit", "opencl", "--arch", "sm_90")
     assert "launch " in emit("--emit", "ir")
+    refused = doall.command(
+        "build", "program.doall", "-o", "-", "--emit", "device", env={"OCL_ICD_VENDORS": tmp_path}
+    )
+    assert refused.returncode == 4
+    assert "pocl-opencl-icd" in refused.stderr
 
 
 @pytest.mark.quick

@@ -19,49 +19,48 @@ void build_add_file(Build *build, const char *path, Contents contents, bool exec
                           executable});
 }
 
+doall_context *build_context(Build *build) {
+  if (!build->context)
+    error_report(build->error, build->no_device.status, doall_error_message(&build->no_device));
+  return build->context;
+}
+
+// Most kinds can be had on a machine with no driver, so the lack of a device matters only if one was named.
+static bool find_device(Build *build) {
+  doall_context_options options = {.device = build->options->device};
+  build->context = doall_context_create(&options, &build->no_device);
+  const doall_device *device = build->context ? doall_context_device(build->context) : NULL;
+  if (device && device->kind != DOALL_DEVICE_INTERPRETER) build->device = device;
+  return !options.device || build_context(build);
+}
+
 bool build_translate(Build *build, const char *entry, const Target *target, Translation *translation) {
   doall_compile_options options = build->source;
   if (entry) options.entry = entry;
   options.strict_fp |= target->in_order;
+  Aim aim = {.target = *target, .device = build->device};
   doall_module_release(build->translated);
-  build->translated = compile_for_target(&options, target, translation, build->error);
+  build->translated = compile_to_text(&options, &aim, translation, build->error);
   if (build->translated) translation->unit->arena.exhausted = build->arena->exhausted;
   return build->translated != NULL;
 }
 
-static doall_context *open_context(Build *build, doall_error *error) {
-  if (!build->context)
-    build->context = doall_context_create(&(doall_context_options){.device = build->options->device}, error);
-  return build->context;
-}
-
-doall_context *build_context(Build *build) { return open_context(build, build->error); }
-
 // What `doall run` would compile for, unless the options point to a GPU that need not be here.
-static bool choose_target(Build *build, Target *target) {
+static Target choose_target(const Build *build) {
   const Request *request = &build->request;
   doall_mapping mapping = build->options->compile.mapping;
   bool offline = request->names_gpu || (request->emit != EMIT_DEVICE && request->emit < EMIT_EXE);
-  if (offline) {
-    *target = machine_typical_target(mapping == DOALL_MAPPING_DEFAULT ? DOALL_MAPPING_GPU : mapping);
-    if (request->emit == EMIT_AMDGPU || request->emit == EMIT_SPIRV) target->nvidia = 0;
-    return true;
-  }
-  // Text can be had on a machine with no driver.
-  bool needs_device = request->emit == EMIT_DEVICE || build->options->device;
-  doall_error ignored = {0};
-  doall_context *context = open_context(build, needs_device ? build->error : &ignored);
-  doall_error_clear(&ignored);
-  const doall_device *device = context ? doall_context_device(context) : NULL;
-  bool is_real = device && device->kind != DOALL_DEVICE_INTERPRETER;
-  *target = is_real ? machine_target(device, mapping) : machine_typical_target(mapping);
-  return context || !needs_device;
+  if (!offline)
+    return build->device ? machine_target(build->device, mapping) : machine_typical_target(mapping);
+  Target target = machine_typical_target(mapping == DOALL_MAPPING_DEFAULT ? DOALL_MAPPING_GPU : mapping);
+  if (request->emit == EMIT_AMDGPU || request->emit == EMIT_SPIRV) target.nvidia = 0;
+  return target;
 }
 
 static bool emit_kernels(Build *build) {
-  Target target;
+  Target target = choose_target(build);
   Translation translation;
-  if (!choose_target(build, &target) || !build_translate(build, NULL, &target, &translation)) return false;
+  if (!build_translate(build, NULL, &target, &translation)) return false;
   const char *output = build->options->output, *text = translation.emitted.kernels;
   if (!text) text = "// This entry point has no kernels: all of it runs on the host.\n";
   if (build->request.emit == EMIT_IR) text = ir_print(translation.unit, translation.entry);
@@ -106,7 +105,7 @@ static bool run_build(Build *build) {
   if (setjmp(exhausted)) return error_out_of_memory(build->error);
   if (!request_read(build) || !read_source(build)) return false;
   build->description = doall_describe(&build->source, build->error);
-  return build->description && emit(build);
+  return build->description && find_device(build) && emit(build);
 }
 
 doall_product *doall_build(const doall_build_options *options, doall_error *error) {
@@ -120,6 +119,7 @@ doall_product *doall_build(const doall_build_options *options, doall_error *erro
   workspace_remove(build);
   doall_module_release(build->translated);
   doall_context_release(build->context);
+  doall_error_clear(&build->no_device);
   if (!built) {
     doall_product_release(&build->product);
     return NULL;

@@ -54,8 +54,10 @@ typedef struct {
   doall_error *error;
   doall_description *description;
   doall_module *translated; // holds the last translation
-  doall_context *context;   // NULL until a device is needed
-  const char *folder;       // for temporary files; NULL until the first
+  doall_context *context;   // NULL when there is none, for the reason in `no_device`
+  doall_error no_device;
+  const doall_device *device; // whose stored tunings apply; NULL unless it is a real one
+  const char *folder;         // for temporary files; NULL until the first
   int temporary_count;
   LIST(doall_built_file) files;
 } Build;

@@ -33,7 +33,6 @@ static Plan new_plan(doall_style style, bool always_launches, doall_level level)
 static Plan modest(Plan plan) {
   plan.target.group_limit = plan.facts.group_limit = MODEST_GROUP_LIMIT;
   plan.target.local_bytes = plan.facts.local_bytes = MODEST_LOCAL_BYTES;
-  plan.target.tuning = (Tuning){0};
   return plan;
 }
 
