@@ -79,6 +79,10 @@ PLANS = {
         function("stir(a[0:n // 2])", "stir(a[n // 2:n])", parameters="inout a: i64[n]"),
         [([2], []), ([3], [])],
     ),
+    "the check of a result delays only those that use it": (
+        function("r = a[spin(1, n)]", "stir(b)", parameters="a: i64[n], inout b: i64[n]"),
+        [([2], []), ([3], [])],
+    ),
     "prints keep their order": (
         function("let a = spin(1, n)", "print(a)", "let b = spin(2, n)", "print(b)"),
         [([2, 3], []), ([4], [])],
@@ -94,6 +98,7 @@ SEQUENTIAL = {
     "short loops": function("r = spin(1, 100) + spin(2, 100)"),
     "dependent": function("r = spin(spin(1, n), n)"),
     "overlapping": function("stir(a[0:n // 2 + 1])", "stir(a[n // 2:n])", parameters="inout a: i64[n]"),
+    "guarded": function("assert(spin(1, n) & 7 < n - 9)", "stir(a[9:n])", parameters="inout a: i64[n]"),
     "exclusive": function("let a = spin(1, n)", "if a > 0 { r = spin(a, n) } else { r = spin(-a, n) }"),
     "kernels": function("r = sum(x) + max(x * 2) + count(x > n)", parameters="x: i64[n]"),
 }
@@ -193,6 +198,18 @@ def test_an_error_stops_the_other_tasks(doall, case, words, last_line):
     assert done.returncode == 3
     assert words in done.stderr
     assert done.stdout.splitlines()[-1:] == last_line
+
+
+def test_no_task_runs_ahead_of_the_check_that_makes_it_safe(doall):
+    source = function(
+        "r = b[nfib(m)]",
+        "do t in 0..m * 100000 { a[0] = a[0] ^ (a[0] >> 3) * 5 }",
+        parameters="inout a: i64[n], b: i64[n], m: i64",
+    )
+    assert forks(doall, source)
+    assert doall.start(source, {"a": "zeros:200", "b": "zeros:200", "m": "10"}).returncode == 0
+    done = doall.start(source, {"a": "zeros:0", "b": "zeros:0", "m": "10"})
+    assert (done.returncode, "program.doall:2:" in done.stderr) == (3, True)
 
 
 @needs_two_cores

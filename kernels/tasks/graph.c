@@ -6,6 +6,7 @@
 typedef struct {
   IrEffects effects;
   IrVars defined;
+  int source;    // if not 0, only the nodes that wait for this one need wait for its check
   bool guards;   // later subscripts may have been proved safe by a check in it
   bool guarded;  // it touches an array, so it may have such subscripts
   bool launches; // a kernel may move its arrays, whole, to the device and back
@@ -107,8 +108,8 @@ static bool keeps_output(const TaskNode *nodes, int first, int second, double gr
 static bool must_wait(const TaskNode *nodes, const Sets *sets, int first, int second, double grain) {
   if (nodes[first].barrier || nodes[second].barrier) return true;
   if (task_choices_exclude(nodes[first].choices, nodes[second].choices)) return false;
-  return (sets[first].guards && sets[second].guarded) || shares_data(&sets[first], &sets[second]) ||
-         keeps_output(nodes, first, second, grain);
+  return (sets[first].guards && !sets[first].source && sets[second].guarded) ||
+         shares_data(&sets[first], &sets[second]) || keeps_output(nodes, first, second, grain);
 }
 
 static void link_sections(Unit *unit, IrFunction *function, IrBlock *block, TaskGraph *graph) {
@@ -120,6 +121,15 @@ static void link_sections(Unit *unit, IrFunction *function, IrBlock *block, Task
       graph_link(&graph->needs, each->from_index, each->to_index);
 }
 
+static void link_checks_of_results(TaskGraph *graph, const Sets *sets) {
+  for (int check = 1; check < graph->count; check++) {
+    if (!sets[check].source) continue;
+    for (int later = check + 1; later < graph->count; later++)
+      if (graph_linked(&graph->needs, sets[check].source, later)) graph_link(&graph->needs, check, later);
+    graph_close(&graph->needs);
+  }
+}
+
 TaskGraph task_graph_build(Unit *unit, IrFunction *function, IrBlock *block, IrBlock stmts,
                            TaskOptions options) {
   int count = stmts.count + 2;
@@ -128,6 +138,7 @@ TaskGraph task_graph_build(Unit *unit, IrFunction *function, IrBlock *block, IrB
   graph.nodes[0] = graph.nodes[count - 1] = (TaskNode){.barrier = true, .anchor = true};
   for (int i = 1; i < count - 1; i++) {
     sets[i] = sets_of(unit, stmts.items[i - 1], options);
+    sets[i].source = guards_find_early(unit, stmts, i - 1).source + 1;
     graph.nodes[i] = node_of(unit, stmts.items[i - 1], options);
   }
   for (int second = 1; second < count; second++)
@@ -135,5 +146,6 @@ TaskGraph task_graph_build(Unit *unit, IrFunction *function, IrBlock *block, IrB
       if (must_wait(graph.nodes, sets, first, second, options.grain)) graph_link(&graph.needs, first, second);
   link_sections(unit, function, block, &graph);
   graph_close(&graph.needs);
+  link_checks_of_results(&graph, sets);
   return graph;
 }

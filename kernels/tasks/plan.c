@@ -205,6 +205,7 @@ Tasks tasks_plan(Unit *unit, IrFunction *function, IrBlock *block, TaskOptions o
   depend_flatten_pars(unit, &stmts);
   split_branches(unit, &stmts, options);
   if (!function->overlapping) rename_storage(unit, &stmts, options);
+  guards_check_early(unit, &stmts);
   Partition p = {unit, task_graph_build(unit, function, block, stmts, options), .grain = options.grain};
   p.group_of = NEW_ARRAY(&unit->arena, int, p.graph.count);
   p.groups = NEW_ARRAY(&unit->arena, Group, p.graph.count);

@@ -36,6 +36,14 @@ void rename_storage(Unit *unit, IrBlock *block, TaskOptions options);
 // after.
 void rename_updates(IrBuilder *b, IrBlock block, IrVar *cell, IrOp op);
 
+// guards.c: the part of a check that need not wait for the result that it is about.
+typedef struct {
+  int source;                 // the statement that makes the result, or -1 if the check has no such part
+  IrExpr *condition, *extent; // the part, and the value to show if it fails
+} EarlyCheck;
+EarlyCheck guards_find_early(Unit *unit, IrBlock block, int at);
+void guards_check_early(Unit *unit, IrBlock *block); // puts each such part before its source
+
 // graph.c: the statements of a block, between an empty first node and an empty last one.
 typedef struct {
   IrStmt *stmt;
