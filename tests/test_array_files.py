@@ -251,7 +251,9 @@ def test_doubtful_headings_are_mentioned(doall):
         assert ("taken to be a heading" in done.stderr) == mentioned
 
 
-@pytest.mark.parametrize("cell", ["12 apples", "1.5abcd", "O.5", "l23", "USD 12.50", "£3", "−4", "x1234", "１．５"])
+@pytest.mark.parametrize(
+    "cell", ["12 apples", "1.5abcd", "O.5", "l23", "USD 12.50", "£3", "−4", "x1234", "１．５"]
+)
 def test_a_spoiled_first_value_is_not_a_heading(doall, cell):
     for above, row in (("", 1), ("weight\n", 2)):
         text = f"{above}{cell}\n2\n3\n".encode()

@@ -343,11 +343,6 @@ doall_module *compile_to_text(const doall_compile_options *options, const Aim *a
   return module;
 }
 
-doall_module *compile_for_target(const doall_compile_options *options, const Target *target,
-                                 Translation *translation, doall_error *error) {
-  return compile_to_text(options, &(Aim){.target = *target}, translation, error);
-}
-
 void doall_module_release(doall_module *module) {
   if (!module) return;
   doall_function_release(module->function);

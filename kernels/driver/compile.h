@@ -20,8 +20,6 @@ typedef struct {
 } Translation;
 
 // The module has no function. It holds the translation, and is NULL after an error.
-doall_module *compile_for_target(const doall_compile_options *options, const Target *target,
-                                 Translation *translation, doall_error *error);
 doall_module *compile_to_text(const doall_compile_options *options, const Aim *aim, Translation *translation,
                               doall_error *error);
 // As doall_compile, for an aim that suits the context's device.

@@ -1,20 +1,16 @@
 #include "kernels/tune/rig.h"
 
+#include "runtime/clock.h"
 #include "runtime/error.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static const double shortest_sample = 0.004;
 
-double rig_clock(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
+double rig_clock(void) { return (double)clock_nanoseconds() / 1e9; }
 
 static bool is_output(const Rig *rig, int slot) {
   return slot >= rig->parameter_count || rig->slots[slot].inout;
