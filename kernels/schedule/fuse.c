@@ -78,6 +78,11 @@ static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {
   if (node_count(first) > MOST_NODES) return NULL;
   IrEffects a = ir_effects(ir_only(&first)), b = ir_effects(ir_only(&second));
   if (!shares_array(&a, &b)) return NULL;
+  // One order of the loops cannot suit both the rows and the columns of a matrix.
+  for (int d = 0; d < 2; d++)
+    if (matrix_walked(first, d) && !matrix_walked(second, d) &&
+        matrix_walked(first, d) == matrix_walked(second, !d))
+      return NULL;
   bool products[2] = {holds_product(first), holds_product(second)};
   if ((products[0] && !is_elementwise(second)) || (products[1] && !is_elementwise(first))) return NULL;
 
