@@ -9,6 +9,7 @@ import numpy as np
 
 # With small work-groups and few of them, small arrays have several tiles, tasks and pieces.
 SMALL = "group=32,busy_groups=4,product_tiles=1,sort_keys=3"
+EXACT = {"DOALL_BUFFERS": "exact", "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
 
 
 @dataclass
@@ -85,6 +86,27 @@ fn main(a: f32[m, n]) -> (centred: f32[m, n], sums: f32[m], columns: f32[n], alo
 }
 """
 
+# Each row has a time loop, a filter, an order that matters, and a loop of loops.
+BUSY_ROWS = """
+fn later(a1: i64, b1: i64, a2: i64, b2: i64) -> (a: i64, b: i64) { return a1 * a2, b1 * a2 + b2 }
+
+fn main(a: f32[m, n]) -> (smoothed: i64[m, n], kept: f32[m, n], composed: i64[m], grand: i64) {
+  doall i in 0..m {
+    var row = i64(a[i])
+    do t in 0..n % 3 + 5 {
+      let mean = sum(row) // n
+      if mean % 2 == 0 { row = (reverse(row) * 3 + mean + t) % 17 } else { row[t % n] += i }
+    }
+    smoothed[i] = row
+    var count = 0
+    do j in 0..n { if a[i, j] > 0 { kept[i, count] = a[i, j]; count += 1 } }
+    let scale, offset = reduce(later, 1, count, row * 2 + 1, i64(a[i]))
+    composed[i] = scale + offset
+    doall p in 0..n % 7, q in 0..n { grand += row[q] * p }
+  }
+}
+"""
+
 SEGMENTS = """
 fn main(start: i32[bounds], column: i32[entries], value: f32[entries], x: f32[n]) -> (y: f32[bounds - 1],
                                                                                      peaks: f32[bounds - 1]) {
@@ -118,9 +140,7 @@ fn main(a: f32[l, m, n]) -> (turned: f32[n, m, l], blurred: f32[l, m, n], wrappe
 PAIRS = """
 fn main(a: f32[n, 2]) -> (pull: f32[n], nearest: i64[n]) {
   doall i in 0..n {
-    var total: f32
-    do j in 0..n { total += abs(a[j, 0] - a[i, 0]) * a[j, 1] }
-    pull[i] = total
+    pull[i] = sum(abs(a[j, 0] - a[i, 0]) * a[j, 1] for j in 0..n)
     nearest[i] = argmin(abs(a[j, 1] - a[i, 0] * 3) for j in 0..n)
   }
 }
@@ -180,6 +200,7 @@ CASES = {
         matrix,
         [(1, 1), (70, 3), (9, 100), (2, 1101), (600, 5)],
     ),
+    "busy rows": Case(BUSY_ROWS, ["smoothed", "kept", "composed", "grand"], matrix, [(5, 41), (2, 530)]),
     "segments": Case(SEGMENTS, ["y", "peaks"], sparse, [(40, 3), (13, 150)]),
     "tiles": Case(
         TILES,
@@ -233,3 +254,14 @@ def check(doall, name, shapes=None, *, tuning=SMALL, env=None, under=()):
         )
         for result, actual, wanted in zip(case.results, got, expected, strict=True):
             np.testing.assert_array_equal(actual, wanted, err_msg=f"{result} at {shape}")
+
+
+def check_failure(doall, place, *, env=None, under=()):
+    """One item of a team meets an index that is out of bounds."""
+    arguments = CASES["segments"].arguments((13, 150))
+    arguments["column"][place] = 1_000_000
+    done = doall.start(
+        SEGMENTS, arguments, mode="gpu", under=under, env={"DOALL_TUNING": SMALL, **(env or {})}
+    )
+    assert done.returncode == 3
+    assert "the index 1000000 is out of bounds for `x`" in done.stderr

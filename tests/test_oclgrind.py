@@ -3,9 +3,8 @@
 import gpu_programs
 import programs
 import pytest
-from conftest import MODES
-
-EXACT = {"DOALL_BUFFERS": "exact", "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+from conftest import MODES, ROOT
+from gpu_programs import EXACT
 
 
 class Checker:
@@ -63,6 +62,28 @@ def test_loops_that_choose_between_the_host_and_the_device(doall, n):
     assert checker.findings() == ""
     for actual, wanted in zip(got, doall.run(source, arguments, results, mode="interp"), strict=True):
         assert (actual == wanted).all()
+
+
+def test_a_failing_item_still_reaches_its_barriers(doall):
+    checker = Checker(doall.folder)
+    gpu_programs.check_failure(doall, 77, env=EXACT, under=checker.words)
+    assert checker.findings() == ""
+
+
+@pytest.mark.parametrize(
+    ("case", "shape", "path", "call"),
+    [
+        ("vectors", (517,), "shuffles", "= shuffle_"),
+        ("segments", (13, 150), "shuffles", "= shuffle_"),
+        ("wide product", (34, 18, 38), "mma", "  doall_mma_wide(&"),
+    ],
+)
+def test_nvidia_paths_on_an_emulated_warp(doall, case, shape, path, call):
+    checker = Checker(doall.folder, f"-include {ROOT / 'tests' / 'emulated_warp.h'}")
+    env = {**EXACT, "DOALL_NVIDIA": path, "DOALL_DUMP": "kernels"}
+    gpu_programs.check(doall, case, [shape], tuning="group=64,busy_groups=4", env=env, under=checker.words)
+    assert call in (doall.folder / "errors").read_text()
+    assert checker.findings() == ""
 
 
 def test_a_kernel_without_its_barriers_is_caught(doall):

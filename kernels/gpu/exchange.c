@@ -106,18 +106,24 @@ static void combine(Exchange *e, const Accumulator *accumulator, IrExpr *upper) 
   guard_end(e->g);
 }
 
-static void take_steps(Exchange *e, IrExpr *low, IrExpr *high, bool shuffles) {
+static void take_step(Exchange *e, IrExpr *bit, IrExpr *wanted, bool shuffles) {
   IrBuilder *b = &e->g->b;
-  IrExpr *bit = begin_rolled(b, "bit", low, high, 1);
-  IrExpr *distance = ir_let(b, "distance", shifted_up(ir_int(b->unit, 1), bit));
+  IrExpr *distance = ir_let(b, "distance", remainder_by(shifted_up(ir_int(b->unit, 1), bit), e->g->size));
   if (shuffles)
     pass_by_shuffles(e, distance);
   else
     pass_by_memory(e, bit, distance);
   IrExpr *upper = ir_let(b, "upper", is_above(ir_and(e->g->item, distance), 0));
+  ir_begin_if(b, wanted);
   // The last accumulator may be the flag that guards the others.
   for (int i = e->sharing.accumulators.count - 1; i >= 0; i--)
     combine(e, &e->sharing.accumulators.items[i], upper);
+  end_choice(b);
+}
+
+static void take_steps(Exchange *e, IrExpr *low, IrExpr *high, bool shuffles) {
+  IrBuilder *b = &e->g->b;
+  take_step(e, begin_rolled(b, "bit", low, high, 1), ir_bool(b->unit, true), shuffles);
   ir_end(b);
 }
 
@@ -125,8 +131,11 @@ void exchange_combine(Grid *g, Sharing sharing, TeamBits team, IrRenaming *total
   Exchange e = {.g = g, .sharing = sharing, .totals = totals, .prefixes = prefixes};
   if ((g->mapper->target->nvidia & NVIDIA_SHUFFLES) && g->size >= WARP) {
     take_steps(&e, team.low, at_most(team.high, log2_of(WARP)), true);
-    team.low = at_least(team.low, log2_of(WARP));
+    take_steps(&e, at_least(team.low, log2_of(WARP)), team.high, false);
+  } else {
+    IrExpr *bit = ir_add(team.low, begin_at_least_once(&g->b, "step", ir_sub(team.high, team.low)));
+    take_step(&e, ir_let(&g->b, "bit", bit), ir_less(team.low, team.high), false);
+    ir_end(&g->b);
   }
-  take_steps(&e, team.low, team.high, false);
   grid_barrier(g);
 }

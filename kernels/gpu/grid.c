@@ -44,6 +44,10 @@ IrVar *grid_local(Grid *g, const char *name, doall_type type, int rank, const in
 
 void grid_barrier(Grid *g) { ir_emit(&g->b, STMT_BARRIER); }
 
+IrExpr *begin_at_least_once(IrBuilder *b, const char *name, IrExpr *count) {
+  return begin_rolled(b, name, ir_int(b->unit, 0), at_least(count, 1), 1);
+}
+
 void guard_begin(Grid *g, IrExpr *condition) {
   IrExpr *always = ir_bool(g->b.unit, true);
   ir_begin_if(&g->b, ir_and(g->alive ? g->alive : always, condition ? condition : always));

@@ -46,6 +46,11 @@ void grid_close(Grid *g);
 IrVar *grid_local(Grid *g, const char *name, doall_type type, int rank, const int64_t *extents);
 void grid_barrier(Grid *g);
 
+// Starts a loop around barriers, from 0 to `count`, that runs once even if `count` is not positive. PoCL
+// copies all that follows a barrier which might be skipped, so its time to compile would double with each
+// such loop.
+IrExpr *begin_at_least_once(IrBuilder *b, const char *name, IrExpr *count);
+
 // Encloses code that runs only where `condition`, which may be NULL, holds and nothing has failed.
 void guard_begin(Grid *g, IrExpr *condition);
 void guard_end(Grid *g);

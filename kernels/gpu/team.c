@@ -105,16 +105,14 @@ static void append_branch(Rows *rows, IrStmt *stmt, IrExpr *active) {
 
 static void append_loop(Rows *rows, IrStmt *stmt, IrExpr *active) {
   Grid *g = &rows->team.grid;
-  IrVars read = rows->read, written = rows->written;
-  IrStmt *loop = ir_begin_for(&g->b, stmt->loop.var->name, ir_renamed(&g->renaming, stmt->loop.low),
-                              ir_renamed(&g->renaming, stmt->loop.high), LOOP_IN_ORDER);
-  ir_rename_value(&g->renaming, stmt->loop.var, loop->loop.var->ref);
+  IrExpr *trips = ir_let(&g->b, "trips", ir_renamed(&g->renaming, loop_trips(stmt)));
+  active = ir_let(&g->b, "active", ir_and(active, is_above(trips, 0)));
+  IrExpr *value = ir_add(ir_renamed(&g->renaming, stmt->loop.low), begin_at_least_once(&g->b, "turn", trips));
+  ir_rename_value(&g->renaming, stmt->loop.var, ir_let(&g->b, stmt->loop.var->name, value));
   append_block(rows, stmt->loop.body, active);
-  // The next iteration comes after this one, and the loop may have none.
+  // The next iteration comes after this one.
   order_after_others(rows, stmt->loop.body);
   ir_end(&g->b);
-  EACH (var, read) ir_add_var(&rows->read, *var);
-  EACH (var, written) ir_add_var(&rows->written, *var);
 }
 
 static void append_block(Rows *rows, IrBlock block, IrExpr *active) {

@@ -65,33 +65,56 @@ static void share_by_runs(Team *t, IrStmt *loop, IrExpr *active) {
   guard_end(g);
 }
 
-// The group loads the common reads of as many iterations as it has items, and each member then takes a
-// stretch of them. All the items of a warp read one word of local memory at a time, which is a broadcast.
-static void share_by_tiles(Team *t, IrStmt *loop, IrExprs reads, IrExpr *active) {
+// The group loads the common reads of the iterations from `tile` on, one for each item.
+static IrVars load_common_reads(Grid *g, IrStmt *loop, IrExprs reads, IrExpr *tile) {
+  IrVars held = {0};
+  EACH (read, reads) {
+    IrVar *array = grid_local(g, (*read)->var->name, (*read)->type, 1, (int64_t[]){g->size});
+    IrExpr *source = ir_substitute(ir_renamed(&g->renaming, *read), loop->loop.var, ir_add(tile, g->item));
+    ir_begin_if(&g->b, index_in_bounds(source));
+    ir_store(&g->b, IR_AT(array, g->item), source);
+    ir_end(&g->b);
+    ir_add_var(&held, array);
+  }
+  return held;
+}
+
+// Each member takes a stretch of the tile. The items of a warp then read one word at a time, as a broadcast.
+static void run_tile(Team *t, IrStmt *loop, IrExprs reads, IrVars held, IrExpr *tile, IrRenaming *renaming) {
   Grid *g = &t->grid;
   IrBuilder *b = &g->b;
   IrExpr *stretch = ir_let(b, "stretch", shifted_down(ir_int(b->unit, g->size), t->size_bits));
   IrExpr *from = ir_let(b, "from", ir_mul(t->member, stretch));
-  IrExpr *tile = begin_rolled(b, "tile", loop->loop.low, loop->loop.high, g->size);
-  IrVars held = {0};
-  EACH (read, reads) {
-    ir_add_var(&held, grid_local(g, (*read)->var->name, (*read)->type, 1, (int64_t[]){g->size}));
-    IrExpr *source = ir_substitute(ir_renamed(&g->renaming, *read), loop->loop.var, ir_add(tile, g->item));
-    ir_begin_if(b, index_in_bounds(source));
-    ir_store(b, IR_AT(held.items[held.count - 1], g->item), source);
-    ir_end(b);
-  }
-  grid_barrier(g);
-  guard_begin(g, active);
   IrExpr *count = ir_let(b, "count", ir_min(stretch, ir_sub(ir_sub(loop->loop.high, tile), from)));
   IrStmt *inner = ir_begin_for(b, "step", ir_int(b->unit, 0), count, LOOP_IN_ORDER);
   inner->loop.unroll = UNROLLED;
   IrExpr *slot = ir_let(b, "slot", ir_add(from, inner->loop.var->ref));
   for (int i = 0; i < reads.count; i++)
     index_replace(loop->loop.body, ir_renamed(&g->renaming, reads.items[i]), IR_AT(held.items[i], slot));
-  ir_append_all(
-      b, ir_clone_with(loop->loop.body, loop->loop.var, ir_let(b, loop->loop.var->name, ir_add(tile, slot))));
+  ir_rename_value(renaming, loop->loop.var, ir_let(b, loop->loop.var->name, ir_add(tile, slot)));
+  ir_append_all(b, ir_clone(b->unit, loop->loop.body, renaming));
   ir_end(b);
+}
+
+// A built-in sum adds up each tile on its own, and then the tiles with a correction for each rounding. That
+// spares the loop around the barriers from being cut into blocks.
+static void share_by_tiles(Team *t, IrStmt *loop, IrExprs reads, IrExpr *active) {
+  Grid *g = &t->grid;
+  IrBuilder *b = &g->b;
+  IrVars sums = accurate_cells(loop);
+  IrRenaming losses = {0}, parts = {0};
+  EACH (sum, sums)
+    ir_rename_memory(&losses, *sum, ir_cell(b, "lost", ir_number(b->unit, (*sum)->type, 0))->var);
+  IrExpr *turn = begin_at_least_once(b, "turn", ceiling_div_by(loop_trips(loop), g->size));
+  IrExpr *tile = ir_let(b, "tile", ir_add(loop->loop.low, ir_times(turn, g->size)));
+  IrVars held = load_common_reads(g, loop, reads, tile);
+  grid_barrier(g);
+  guard_begin(g, active);
+  EACH (sum, sums)
+    ir_rename_memory(&parts, *sum, ir_cell(b, "part", ir_identity(b->unit, OP_ADD, (*sum)->type))->var);
+  run_tile(t, loop, reads, held, tile, &parts);
+  EACH (sum, sums)
+    accurate_add(b, (*sum)->ref, ir_renamed(&losses, (*sum)->ref), ir_renamed(&parts, (*sum)->ref));
   guard_end(g);
   grid_barrier(g);
   ir_end(b);
@@ -136,7 +159,7 @@ static void share_in_order(Team *t, IrStmt *loop, Sharing sharing, IrExpr *activ
   IrRenaming carried = {0}, totals = {0}, prefixes = {0}, running = {0};
   Stretch s = {.run = run_plan(t->plan->mapper, loop), .at.spacing = ir_int(b->unit, 1)};
   IrExpr *tiles = count_tiles(t, loop, s.run.length, active, uniform);
-  IrExpr *tile = begin_rolled(b, "tile", ir_int(b->unit, 0), tiles, 1);
+  IrExpr *tile = begin_at_least_once(b, "tile", tiles);
   IrExpr *runs_before = ir_add(ir_mul(tile, t->size), t->member);
   s.at.first = ir_let(b, "first", ir_add(loop->loop.low, ir_times(runs_before, s.run.length)));
   s.whole = ir_let(b, "whole", ir_at_most(ir_plus(s.at.first, s.run.length), loop->loop.high));
