@@ -24,7 +24,7 @@ typedef struct {
   bool always_launch;     // even tiny loops run as kernels
   bool in_order;          // nothing is planned or launched, so no device is needed
   bool host_may_overflow; // its C is compiled by others, perhaps without -fwrapv
-  bool has_f64;
+
   int group_limit; // the most items in a work-group
   int64_t local_bytes;
   Core device; // for kernels of the CPU mapping

@@ -69,7 +69,8 @@ RECURRENCES = {
 }
 
 CONTRACTIONS = {
-    "two triangles": f"{THREE} {{ do k in 0..n, i in k..n, j in 0..k + 1 {{ c[i, j] += a[i, k] * b[k, j] }} }}",
+    "two triangles": f"""{THREE} {{
+      do k in 0..n, i in k..n, j in 0..k + 1 {{ c[i, j] += a[i, k] * b[k, j] }} }}""",
     "tested triangle": f"""{THREE} {{
       doall i in 0..n, j in 0..n {{ if j > i {{ c[i, j] = sum(a[k, i] * b[j, k] for k in j..n) }} }} }}""",
     "band": f"""{THREE} {{

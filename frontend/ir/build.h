@@ -91,6 +91,10 @@ void ir_begin_else(IrBuilder *b); // ends the first branch
 IrStmt *ir_begin_scope(IrBuilder *b);
 IrStmt *ir_begin_repeat(IrBuilder *b);
 
+// Appends a statement after building each of its blocks anew from the old one. A combiner stays as it is.
+typedef void IrRebuilder(const void *context, IrBuilder *b, IrBlock old);
+void ir_append_rebuilt(IrBuilder *b, IrStmt *stmt, IrRebuilder *rebuild, const void *context);
+
 IrOperand ir_whole(IrVar *array);
 
 #endif

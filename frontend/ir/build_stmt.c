@@ -1,5 +1,6 @@
 // Statements, appended through a builder.
 #include "frontend/ir/build.h"
+#include "frontend/ir/walk.h"
 
 IrBuilder ir_builder(Unit *unit, IrBlock *block, const IrStmt *model) {
   IrBuilder b = {.unit = unit, .block = block};
@@ -124,4 +125,15 @@ IrOperand ir_whole(IrVar *array) {
     whole.step[d] = ir_int(array->ref->unit, 1);
   }
   return whole;
+}
+
+void ir_append_rebuilt(IrBuilder *b, IrStmt *stmt, IrRebuilder *rebuild, const void *context) {
+  IrBlock *child;
+  for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++) {
+    IrBlock old = *child;
+    *child = (IrBlock){0};
+    IrBuilder inner = ir_builder(b->unit, child, stmt);
+    rebuild(context, &inner, old);
+  }
+  ir_append(b, stmt);
 }

@@ -3,16 +3,7 @@
 #include "kernels/cpu/borders.h"
 #include "kernels/cpu/lockstep.h"
 
-static void vectorise_inside(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
-  IrBlock *child;
-  for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++) {
-    IrBlock old = *child;
-    *child = (IrBlock){0};
-    IrBuilder inner = ir_builder(b->unit, child, stmt);
-    vectorise_block(v, &inner, old);
-  }
-  ir_append(b, stmt);
-}
+static void vectorise_child(const void *v, IrBuilder *b, IrBlock block) { vectorise_block(v, b, block); }
 
 static bool pays_once_hoisted(const Core *core, IrStmt *loop) {
   hoist_gathers(core, loop);
@@ -29,7 +20,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   b->span = stmt->span;
   b->origin = stmt->origin;
   if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
-    if (!lockstep_run(v, b, stmt)) vectorise_inside(v, b, stmt);
+    if (!lockstep_run(v, b, stmt)) ir_append_rebuilt(b, stmt, vectorise_child, v);
   } else if (v->products && product_find_any(stmt, &product)) {
     ir_begin_if(b, product_is_roomy(&product));
     cpu_run_product(v->core, b, &product);
@@ -49,7 +40,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   } else if (pays_once_hoisted(v->core, stmt)) {
     widen_loop(v, b, stmt, lanes_of(v->core, stmt).count);
   } else if (!sift_loop(b, stmt)) {
-    vectorise_inside(v, b, stmt);
+    ir_append_rebuilt(b, stmt, vectorise_child, v);
   }
 }
 

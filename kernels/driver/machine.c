@@ -64,7 +64,7 @@ Target machine_target(const doall_device *device, doall_mapping mapping) {
   return (Target){
       .mapping = for_gpu ? MAPPING_GPU : MAPPING_CPU,
       .always_launch = mapping != DOALL_MAPPING_DEFAULT,
-      .has_f64 = device->has_f64,
+
       .group_limit = device->group_limit < GPU_GROUP_LIMIT ? device->group_limit : GPU_GROUP_LIMIT,
       .local_bytes = on_gpu || device->local_bytes < GPU_LOCAL_BYTES ? device->local_bytes : GPU_LOCAL_BYTES,
       .device = describe_core(device_vector_bytes, 2),

@@ -54,16 +54,11 @@ static bool may_be_long(IrStmt *stmt, void *context) {
   return is_launchable(stmt) && !(loop_constant_trips(stmt, &trips) && trips <= 1024);
 }
 
+static void map_child(const void *mapper, IrBuilder *b, IrBlock block) { map_block(mapper, b, block); }
+
 // Runs a statement on the host, and maps what is inside it.
 static void map_inside(const Mapper *m, IrBuilder *b, IrStmt *stmt) {
-  IrBlock *child;
-  for (int c = 0; stmt->kind != STMT_COMBINE && (child = ir_child(stmt, c)); c++) {
-    IrBlock old = *child;
-    *child = (IrBlock){0};
-    IrBuilder inner = ir_builder(m->unit, child, stmt);
-    map_block(m, &inner, old);
-  }
-  ir_append(b, stmt);
+  ir_append_rebuilt(b, stmt, map_child, m);
 }
 
 // A product with a small result has few tiles, however many elements that is.

@@ -17,6 +17,13 @@ int expr_size(const IrExpr *expr) {
   return size;
 }
 
+static bool is_element(IrExpr *expr, void *context) {
+  (void)context;
+  return expr->kind == EXPR_LOAD && expr->count;
+}
+
+bool loads_array(IrExpr *expr) { return ir_any_expr(expr, is_element, NULL); }
+
 static void add_atom(Sum *sum, IrExpr *atom, uint64_t factor) {
   int i = 0;
   while (i < sum->count && !ir_equal(sum->atoms[i], atom)) i++;

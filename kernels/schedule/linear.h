@@ -7,6 +7,8 @@
 
 int expr_size(const IrExpr *expr); // in nodes
 
+bool loads_array(IrExpr *expr);
+
 // Collects like terms of an i64 sum, where that makes it smaller.
 IrExpr *linear_tidy(IrExpr *expr);
 bool linear_same(IrExpr *a, IrExpr *b);

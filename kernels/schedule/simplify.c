@@ -171,11 +171,6 @@ static void simplify_if(Simplifier *s, IrBuilder *b, IrStmt *stmt) {
   ir_append(b, stmt);
 }
 
-static bool loads_array(IrExpr *expr, void *context) {
-  (void)context;
-  return expr->kind == EXPR_LOAD && expr->count;
-}
-
 // Every operator is total, so a let that reads no array may be evaluated even if its loop is empty.
 static void hoist_lets(IrBuilder *b, IrStmt *loop) {
   Region region = region_of(loop);
@@ -183,7 +178,7 @@ static void hoist_lets(IrBuilder *b, IrStmt *loop) {
   EACH (item, loop->loop.body) {
     IrStmt *stmt = *item;
     if (stmt->kind == STMT_LET && region_invariant(&region, stmt->let.value) &&
-        !ir_any_expr(stmt->let.value, loads_array, NULL)) {
+        !loads_array(stmt->let.value)) {
       ir_map_set(&region.definitions, stmt->let.var, NULL);
       ir_append(b, stmt);
     } else {

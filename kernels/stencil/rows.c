@@ -108,7 +108,7 @@ static void run_row(const Core *core, IrBuilder *b, IrStmt *loop) {
   ir_end(b);
 }
 
-static void run_block(const Core *core, IrBuilder *b, IrBlock block) {
+static void run_block(const void *core, IrBuilder *b, IrBlock block) {
   EACH (item, block) {
     IrStmt *stmt = *item;
     b->span = stmt->span;
@@ -118,13 +118,7 @@ static void run_block(const Core *core, IrBuilder *b, IrBlock block) {
       continue;
     }
     if (stmt->kind == STMT_FOR) stmt->loop.mode = LOOP_IN_ORDER;
-    for (int c = 0; ir_child(stmt, c); c++) {
-      IrBlock old = *ir_child(stmt, c);
-      *ir_child(stmt, c) = (IrBlock){0};
-      IrBuilder inner = ir_builder(b->unit, ir_child(stmt, c), stmt);
-      run_block(core, &inner, old);
-    }
-    ir_append(b, stmt);
+    ir_append_rebuilt(b, stmt, run_block, core);
   }
 }
 

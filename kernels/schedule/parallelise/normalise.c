@@ -33,13 +33,6 @@ void replace_reads(IrBlock block, const IrVar *cell, IrExpr *value) {
   ir_any_stmt(block, replace_in, &(Replacement){cell, value});
 }
 
-static bool is_element(IrExpr *expr, void *context) {
-  (void)context;
-  return expr->kind == EXPR_LOAD && expr->count;
-}
-
-bool loads_array(IrExpr *expr) { return ir_any_expr(expr, is_element, NULL); }
-
 static IrExpr *allow_wrapping(IrExpr *expr, void *context) {
   (void)context;
   return expr->kind == EXPR_OP && expr->exact ? ir_op(expr->unit, expr->op, expr->type, 1, expr->operands)

@@ -109,7 +109,7 @@ void normalise_cells(IrStmt *loop, IrVars cells);
 IrBlock writes_of(IrBlock block, const IrVar *var);
 // Replaces the loads of a cell, but not the places that are written.
 void replace_reads(IrBlock block, const IrVar *cell, IrExpr *value);
-bool loads_array(IrExpr *expr);
+
 // Forgets that arithmetic cannot wrap, so that it can be evaluated where it was not before.
 IrExpr *with_wrapping(IrExpr *expr);
 // Gives each iteration a cell of its own in place of `cell`, and returns it. `start` may be NULL.
