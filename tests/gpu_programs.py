@@ -168,6 +168,13 @@ fn main(a: f32[l, k, m], b: i16[l, n, k]) -> (c: f32[l, m, n]) {
 }
 """
 
+TRIANGLES = """
+fn main(a: f32[n, n]) -> (lower: f32[n, n], band: f32[n, n]) {
+  doall i in 0..n, j in 0..i + 1 { do k in j..i + 1 { lower[i, j] += a[i, k] * a[k, j] } }
+  doall i in 0..n, j in 0..n { band[i, j] = max(a[k, i] - a[j, k] for k in max(i - 50, 0)..i + 1) }
+}
+"""
+
 # Each step has two reductions whose results steer the loops after them, and some work at the edges.
 STEPS = """
 fn main(a: f32[n], steps: i64) -> (u: i64[n], highest: i64) {
@@ -236,6 +243,7 @@ CASES = {
         },
         [(6, 140, 5), (36, 20, 36)],
     ),
+    "triangles": Case(TRIANGLES, ["lower", "band"], matrix, [(19, 19), (36, 36)]),
     "steps": Case(
         STEPS, ["u", "highest"], lambda generator, n: {**matrix(generator, n), "steps": "3"}, [(1,), (700,)]
     ),

@@ -20,6 +20,7 @@ KINDS = {
     "product": ["32x32", "64x64", "64x64_aligned", "128x128", "128x128_aligned", "teams"],
     "wide product": ["64x64", "64x64_aligned", "128x128_aligned"],
     "turned products": ["32x32", "64x64_aligned"],
+    "triangles": ["32x32", "64x64_aligned"],
     "steps": ["total", "single"],
     "sorts": ["tiles", "scatter"],
 }
@@ -50,6 +51,8 @@ def test_each_kind_of_kernel(doall, counter, name):
             (260, 70, 68),
             "product_tiles=1,product_rows=256,product_columns=64,product_item_columns=16,product_slab=32",
         ),
+        ("triangles", (269, 269), "product_tiles=1"),
+        ("triangles", (140, 140), "product_tiles=64"),
         ("sorts", (1, 20_001), "sort_keys=19"),
     ],
 )

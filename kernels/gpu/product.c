@@ -6,8 +6,7 @@
 
 enum { LANES_DOWN = 4, LANES_ACROSS = 8, SHALLOWEST_SLAB = 8, SHORTEST_PIECE = 128, MOST_ITEMS = 512 };
 
-// What an item's sums may take of its registers. So many leave no room for the addresses of an unaligned
-// version.
+// What an item's sums may take of its registers. So many leave no room for unaligned or ragged operands.
 enum { MOST_SUM_BYTES = 512 };
 
 typedef enum { TILES_LARGE, TILES_SMALL, TILES_TINY } Tiles;
@@ -15,10 +14,10 @@ typedef enum { TILES_LARGE, TILES_SMALL, TILES_TINY } Tiles;
 static bool suits_mma(const Mapper *m, const Product *product) {
   const Operand *operands = product->operands.items;
   IrExpr *term = product->term;
-  return (m->target->nvidia & NVIDIA_MMA) && !m->unit->strict_fp && product->type == DOALL_F64 &&
-         product->update->store.op == OP_ADD && product->operands.count == 2 && ir_is_op(term, OP_MUL) &&
-         operands[0].of_column != operands[1].of_column && term->operands[0] == operands[0].stand_in->ref &&
-         term->operands[1] == operands[1].stand_in->ref;
+  return (m->target->nvidia & NVIDIA_MMA) && !m->unit->strict_fp && !product_has_ragged_depth(product) &&
+         product->type == DOALL_F64 && product->update->store.op == OP_ADD && product->operands.count == 2 &&
+         ir_is_op(term, OP_MUL) && operands[0].of_column != operands[1].of_column &&
+         term->operands[0] == operands[0].stand_in->ref && term->operands[1] == operands[1].stand_in->ref;
 }
 
 static int64_t slab_bytes(const Product *product, const ProductShape *shape) {
@@ -163,7 +162,7 @@ void gpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product) {
                  is_above(count_tiles(product, large), target_setting(m->target, SETTING_PRODUCT_TILES) - 1));
   IrExpr *aligned = is_aligned(product);
   if (sum_bytes(product, large) == MOST_SUM_BYTES) {
-    fills = ir_and(fills, aligned);
+    fills = product_has_ragged_depth(product) ? ir_bool(m->unit, false) : ir_and(fills, aligned);
     aligned = ir_bool(m->unit, true);
   }
   ir_begin_if(b, fills);

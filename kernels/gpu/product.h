@@ -34,6 +34,7 @@ typedef struct {
   IrExpr *corner[2], *length[2]; // of the tile, and of the result
   IrExpr *offset[2];             // of the item's first element in the tile
   IrExpr *from, *to;             // the group's part of the depth
+  DepthRange common;             // where every element of a ragged product's tile has terms
   IrVar *slabs[PRODUCT_OPERANDS];
 } ProductKernel;
 

@@ -41,7 +41,14 @@ static void place_item(ProductKernel *k) {
                                     ir_times(lanes[side], shape->run[side])));
 }
 
-static void multiply_step(ProductKernel *k, IrVar *sums, IrExpr *buffer, IrExpr *along) {
+// The row or column, in the result, of one of an item's sums.
+static IrExpr *element_at(const ProductKernel *k, int side, IrExpr *at) {
+  int run = k->shape.run[side];
+  return ir_add(k->corner[side], ir_add(run_offset(k, side, quotient_by(at, run)), remainder_by(at, run)));
+}
+
+// With `term`, the step's place in the whole depth, only the sums whose own loops reach it take part.
+static void multiply_step(ProductKernel *k, IrVar *sums, IrExpr *buffer, IrExpr *along, IrExpr *term) {
   IrBuilder *b = &k->grid.b;
   const Product *product = k->product;
   IrVar *fragments[PRODUCT_OPERANDS];
@@ -57,7 +64,11 @@ static void multiply_step(ProductKernel *k, IrVar *sums, IrExpr *buffer, IrExpr 
   for (int side = 0; side < 2; side++) at[side] = begin_unrolled(b, side ? "c" : "r", k->shape.block[side]);
   for (int o = 0; o < product->operands.count; o++)
     chosen[o] = IR_AT(fragments[o], at[product->operands.items[o].of_column]);
+  ir_begin_if(b, term ? product_has_term(product, &k->grid.renaming, element_at(k, 0, at[0]),
+                                         element_at(k, 1, at[1]), term)
+                      : ir_bool(b->unit, true));
   ir_update(b, product->update->store.op, sum_at(k, sums, at[0], at[1]), product_apply(product, chosen));
+  end_choice(b);
   ir_end(b);
   ir_end(b);
 }
@@ -86,11 +97,16 @@ static void multiply_by_mma(ProductKernel *k, IrVar *sums, IrExpr *buffer, IrExp
   ir_end(b);
 }
 
-static void multiply_slab(ProductKernel *k, IrVar *sums, IrExpr *buffer, IrExpr *terms) {
+// `start` is NULL unless the slab is at a ragged edge of the depth. Then it is where the slab starts.
+static void multiply_slab(ProductKernel *k, IrVar *sums, IrExpr *buffer, IrExpr *terms, IrExpr *start) {
   IrBuilder *b = &k->grid.b;
   IrStmt *loop = loop_begin_stepped(b, "along", ir_int(b->unit, 0), terms, k->shape.mma ? MMA_DEPTH : 1);
-  loop->loop.unroll = terms->kind == EXPR_CONSTANT ? k->shape.slab / (int)loop->loop.step : 1;
-  (k->shape.mma ? multiply_by_mma : multiply_step)(k, sums, buffer, loop->loop.var->ref);
+  IrExpr *along = loop->loop.var->ref;
+  loop->loop.unroll = terms->kind == EXPR_CONSTANT && !start ? k->shape.slab / (int)loop->loop.step : 1;
+  if (k->shape.mma)
+    multiply_by_mma(k, sums, buffer, along);
+  else
+    multiply_step(k, sums, buffer, along, start ? ir_add(start, along) : NULL);
   ir_end(b);
 }
 
@@ -136,7 +152,8 @@ static void accumulate_rest(ProductKernel *k, IrVar *sums, IrExpr *start) {
   }
   guard_end(&k->grid);
   grid_barrier(&k->grid);
-  multiply_slab(k, sums, buffer, ir_let(&k->grid.b, "rest", ir_sub(k->to, start)));
+  multiply_slab(k, sums, buffer, ir_let(&k->grid.b, "rest", ir_sub(k->to, start)),
+                product_has_ragged_depth(k->product) ? start : NULL);
 }
 
 static IrVar *accumulate(ProductKernel *k) {
@@ -153,7 +170,13 @@ static IrVar *accumulate(ProductKernel *k) {
   for (int o = 0; o < count; o++) slab_put(k, &fetches[o], start, buffer);
   grid_barrier(&k->grid);
   fetch_all(k, fetches, next, end);
-  multiply_slab(k, sums, buffer, ir_int(b->unit, slab));
+  ir_begin_if(b, product_has_ragged_depth(k->product)
+                     ? ir_or(ir_less(start, k->common.from), ir_less(k->common.to, next))
+                     : ir_bool(b->unit, false));
+  if (product_has_ragged_depth(k->product)) multiply_slab(k, sums, buffer, ir_int(b->unit, slab), start);
+  ir_begin_else(b);
+  multiply_slab(k, sums, buffer, ir_int(b->unit, slab), NULL);
+  end_choice(b);
   if (totals) {
     ir_begin_if(b, ir_equals(remainder_by(next, TREE_STRETCH), ir_int(b->unit, 0)));
     end_stretch(k, totals, sums);
@@ -188,9 +211,7 @@ static void finish_elements(ProductKernel *k, IrVar *sums, IrVar *parts, IrExpr 
   for (int side = 0; side < 2; side++) {
     int step = side ? length : 1;
     at[side] = ir_times(begin_unrolled(b, side ? "c" : "r", shape->block[side] / step), step);
-    IrExpr *offset = ir_add(run_offset(k, side, quotient_by(at[side], shape->run[side])),
-                            remainder_by(at[side], shape->run[side]));
-    place[side] = ir_let(b, side ? "column" : "row", ir_add(k->corner[side], offset));
+    place[side] = ir_let(b, side ? "column" : "row", element_at(k, side, at[side]));
   }
   ir_begin_if(b, ir_and(ir_less(place[0], k->length[0]), ir_less(place[1], k->length[1])));
   if (part) {
@@ -228,6 +249,23 @@ static void place_group(ProductKernel *k, const ProductSplit *split, IrExpr **pa
   k->to = ir_let(&g->b, "to", split->parts ? ir_min(ir_add(k->from, split->piece_length), depth) : depth);
 }
 
+// The tile of a ragged product takes only the slabs in which some of its elements have terms.
+static void narrow_depth(ProductKernel *k) {
+  IrBuilder *b = &k->grid.b;
+  IrRenaming *batch = &k->grid.renaming;
+  IrExpr *last[2];
+  for (int side = 0; side < 2; side++)
+    last[side] = ir_let(b, side ? "right" : "bottom",
+                        ir_min(ir_plus(k->corner[side], k->shape.tile[side]), k->length[side]));
+  Patch patch = {k->corner[0], last[0], k->corner[1], last[1]};
+  DepthRange any = product_terms(k->product, batch, &patch, false),
+             all = product_terms(k->product, batch, &patch, true);
+  k->common = (DepthRange){ir_let(b, "common_from", all.from), ir_let(b, "common_to", all.to)};
+  k->from = ir_let(b, "from", ir_max(k->from, ir_times(quotient_by(any.from, k->shape.slab), k->shape.slab)));
+  IrExpr *to = ir_max(ir_min(k->to, any.to), k->from);
+  k->to = ir_let(b, "to", ir_select(product_reaches(k->product, batch, &patch), to, k->from));
+}
+
 void product_launch(const Mapper *m, IrBuilder *b, const Product *product, ProductShape shape,
                     const ProductSplit *split) {
   ProductKernel kernel = {.product = product, .shape = shape}, *k = &kernel;
@@ -242,6 +280,7 @@ void product_launch(const Mapper *m, IrBuilder *b, const Product *product, Produ
   }
   IrExpr *part[2];
   place_group(k, split, part);
+  if (product_is_ragged(product)) narrow_depth(k);
   place_item(k);
   IrVar *sums = accumulate(k);
   guard_begin(g, NULL);
