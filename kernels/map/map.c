@@ -119,8 +119,7 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
 static void launch_tiled_or_not(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *source) {
   Product product;
   bool on_cpu = m->target->mapping == MAPPING_CPU;
-  if (!product_find_any(loop, &product) ||
-      !(on_cpu || gpu_product_fits(m, &product))) {
+  if (!product_find(loop, &product) || !(on_cpu || gpu_product_fits(m, &product))) {
     launch_general(m, b, loop, source);
     return;
   }

@@ -111,7 +111,7 @@ static void count_all_from_zero(IrBlock block) {
   EACH (item, block) {
     IrStmt *stmt = *item;
     Product product;
-    if (product_find_any(stmt, &product) && product_is_ragged(&product)) continue;
+    if (product_find(stmt, &product) && product_is_ragged(&product)) continue;
     if (stmt->kind == STMT_FOR) count_from_zero(stmt);
     for (int c = 0; ir_child(stmt, c); c++) count_all_from_zero(*ir_child(stmt, c));
   }

@@ -119,7 +119,7 @@ static IrExpr *guide_of(const Product *product, bool of_column) {
 
 void product_merge_sides(IrStmt *loop) {
   Product product;
-  if (!product_find_any(loop, &product) || product_is_ragged(&product)) return;
+  if (!product_find(loop, &product) || product_is_ragged(&product)) return;
   Nest sides[2] = {{.loops = {product.row}, .depth = 1}, {.loops = {product.column}, .depth = 1}};
   Nest batch = {0};
   for (int d = 0; d < product.batch.depth; d++) {

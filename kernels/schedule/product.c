@@ -192,7 +192,7 @@ static bool match_at(const Nest *nest, const Region *region, int index, Product 
   return product->term && product->operands.count <= PRODUCT_OPERANDS;
 }
 
-bool product_find_any(IrStmt *loop, Product *product) {
+bool product_find(IrStmt *loop, Product *product) {
   if (!is_parallel(loop)) return false;
   Nest nest = nest_ragged(loop);
   if (nest.depth < 2) return false;

@@ -57,13 +57,10 @@ DepthRange product_terms(const Product *product, IrRenaming *batch, const Patch 
 IrExpr *product_has_term(const Product *product, IrRenaming *batch, IrExpr *row, IrExpr *column,
                          IrExpr *along);
 
-bool product_find_any(IrStmt *loop, Product *product);
-static inline bool product_find(IrStmt *loop, Product *product) {
-  return product_find_any(loop, product) && !product_is_ragged(product);
-}
+bool product_find(IrStmt *loop, Product *product);
 static inline bool is_product(IrStmt *loop) {
   Product product;
-  return product_find_any(loop, &product);
+  return product_find(loop, &product);
 }
 
 IrExpr *product_batches(const Product *product);

@@ -49,7 +49,7 @@ static IrExpr *work_of_block(Unit *unit, const Region *region, IrBlock block) {
     for (int c = 0; (child = ir_child(stmt, c)); c++) {
       IrExpr *work = work_of_block(unit, region, *child);
       Product product;
-      if (product_find_any(stmt, &product) && !product.batch.depth &&
+      if (product_find(stmt, &product) && !product.batch.depth &&
           region_invariant(region, product_is_roomy(&product)))
         work = ir_binary(OP_MUL, work,
                          ir_select(product_is_roomy(&product),
