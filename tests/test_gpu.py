@@ -29,7 +29,8 @@ KINDS = {
 @pytest.fixture(scope="module")
 def counter(tmp_path_factory):
     library = tmp_path_factory.mktemp("counter") / "count_calls.so"
-    done = execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", ROOT / "tests" / "count_calls.c", "-o", library)
+    source = ROOT / "tests" / "clients" / "count_calls.c"
+    done = execute("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library)
     assert done.returncode == 0, done.stderr
     return {"LD_PRELOAD": library}
 
