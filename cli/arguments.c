@@ -16,13 +16,14 @@ static bool read_input(Input *input) {
   const char *text = input->text;
   if (npz_path_length(text)) return npz_read(input);
   if (has_extension(text, ".npy")) return npy_read(input);
-  if (has_extension(text, ".csv") || has_extension(text, ".tsv") || has_extension(text, ".txt"))
-    return table_read(input);
+  if (table_path_length(text)) return table_read(input);
   if (starts_with(text, "zeros:")) return generate_zeros(input);
   if (starts_with(text, "random:")) return generate_random(input);
   if (!literal_is_likely(text) && access(text, F_OK) == 0)
-    return input_fail(
-        input, "cannot read %s: the name of a data file must end in .npy, .npz, .csv, .tsv or .txt", text);
+    return input_fail(input,
+                      "cannot read %s: the name of a data file must end in .npy, .npz, .csv, .tsv or .txt\n"
+                      "help: save a spreadsheet as CSV, and give any other table of numbers the ending .txt",
+                      text);
   return literal_read(input);
 }
 

@@ -77,6 +77,15 @@ bool has_extension(const char *path, const char *extension) {
   return dot && strcasecmp(dot, extension) == 0;
 }
 
+int path_length(const char *text, const char *extension) {
+  int length = 0;
+  for (const char *found = text; (found = strcasestr(found, extension)); found++) {
+    const char *end = found + strlen(extension);
+    if (*end == ':' || !*end) length = (int)(end - text);
+  }
+  return length;
+}
+
 void list_name(char list[NAME_LIST_BYTES], const char *name) {
   size_t length = strlen(list);
   snprintf(list + length, NAME_LIST_BYTES - length, "%s%s", length ? ", " : "", name);

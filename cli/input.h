@@ -44,6 +44,8 @@ static inline void copy_element(void *target, const void *source, int size) {
 }
 
 bool has_extension(const char *path, const char *extension);
+// The length of the path in PATH or PATH:PART, or 0 if it does not have the extension.
+int path_length(const char *text, const char *extension);
 
 // Adds to a list of names for a message, as far as they fit.
 enum { NAME_LIST_BYTES = 512 };

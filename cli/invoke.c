@@ -7,7 +7,8 @@ static void print_help(const Command *command, const char *spelling) {
   if (command->takes & TAKES_ARGUMENTS)
     puts("Each parameter needs one NAME=VALUE, where the value is:\n"
          "  a literal      n=1e6  x=2.5  flag=true  'a=[[1,2],[3,4]]'\n"
-         "  a file         a=data.npy  a=data.npz:KEY  a=table.csv  (or .tsv, or .txt)\n"
+         "  a file         a=data.npy  a=data.npz:KEY  a=table.csv  a=table.csv:HEADING,...  (or .tsv, or "
+         ".txt)\n"
          "  made-up data   a=zeros:100  a=random:512x512  k=random:1000:0..256\n");
   options_print_help(command->takes);
 }

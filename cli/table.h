@@ -5,6 +5,8 @@
 #include "cli/input.h"
 #include "cli/results.h"
 
+// The length of the path in PATH or PATH:COLUMNS, or 0 if that is not a table's.
+int table_path_length(const char *text);
 // A vector is one row or one column. What cannot be read in only one way is an error.
 bool table_read(Input *input);
 

@@ -6,12 +6,20 @@
 
 static const char digits[] = "0123456789";
 
+// Spreadsheets translate their errors, but nearly all keep the form of #VALUE! or #NAME?. A row of #### is
+// a number that was too wide for its column.
+static bool is_spreadsheet_error(const char *text, size_t length) {
+  if (*text != '#' || length < 3) return false;
+  if (strspn(text, "#") == length) return !text[length] || strchr(",;", text[length]);
+  return strchr("!?", text[length - 1]) && strcspn(text, " abcdefghijklmnopqrstuvwxyz") >= length;
+}
+
 // What spreadsheets and statistics packages write in place of a number.
 static bool starts_with_missing_value(const char *text) {
-  static const char *const words[] = {"NA",    "N/A",    "null",  "none",  "missing", "-",
-                                      "--",    "?",      ".",     "#N/A",  "#DIV/0!", "#VALUE!",
-                                      "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-  size_t length = strcspn(text, ",;\t\n");
+  static const char *const words[] = {"NA", "N/A", "n.a.", "<NA>", "null", "nil",  "none", "missing", "-",
+                                      "--", "?",   ".",    "#N/A", "#NV",  "#N/D", "#N/B", "#I/T",    "#Н/Д"};
+  size_t length = strcspn(text, "\",;\t\n");
+  if (is_spreadsheet_error(text, length)) return true;
   for (size_t index = 0; index < sizeof words / sizeof *words; index++)
     if (strlen(words[index]) == length && strncasecmp(text, words[index], length) == 0) return true;
   return false;

@@ -1,6 +1,7 @@
 """Reading and writing .npy files, .npz archives, tables and images."""
 
 import io
+import json
 import resource
 import struct
 import zipfile
@@ -230,6 +231,7 @@ def test_npy_cut_anywhere(doall):
         ("t.csv", "1.5,-2\n30,.25", "utf-8"),
         ("t.CSV", "x,y\r\n1.5, -2\r\n\r\n30, 0.25\r\n", "utf-8-sig"),
         ("t.csv", "x,y,\n1.5,-2,\n30,0.25,\n", "utf-8"),
+        ("t.csv", "####\n# Why?\n#!gnuplot\n1.5,-2\n30,0.25\n", "utf-8"),
         ("t.csv", "1.5,-2\r30,0.25\r", "utf-8"),
         ("t.csv", 'Größen; 2024,\n,\n"two\nlines","a, b"\n"1.5","-2"\n30,0.25\n,\n', "cp1252"),
         ("t.csv", "sep=;\nx;y\n1,5;-2\n30;0,25\n", "utf-8"),
@@ -241,6 +243,66 @@ def test_npy_cut_anywhere(doall):
 )
 def test_tables(doall, name, text, encoding):
     assert load(doall, name, text.encode(encoding)).tolist() == MATRIX
+
+
+def chosen(doall, text, columns, rank=2):
+    (doall.folder / "t.csv").write_text(text, encoding="utf-8")
+    return doall.start(keeper("f64", rank), {"x": f"t.csv:{columns}"}, mode="interp", options=["--json"])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("day,low,high\n2024-01-01,-2,1.5\n2024-01-02,0.25,30\n", "high,low"),
+        (
+            'Report,,,\n,,,\nname,höhe (m),note,b\n"Ann, B",1.5,,-2\nBo,30,"two\nlines",.25\n,,,\n',
+            "höhe (m), b",
+        ),
+        ("land;2020;2021\nA;1,5;-2\nB;30;0,25\n", "2020,2021"),
+        ("# made by savetxt\n# t x y\n0 1.5 -2\n1 30 0.25\n", "x,y"),
+        (",a,b\n0,1.5,-2\n1,30,0.25\n", "a,#3"),
+        ("Title\nname,b,a\niris,-2,1.5\nrose,0.25,30\n", "#3,#2"),
+    ],
+)
+def test_chosen_columns(doall, text, columns):
+    done = chosen(doall, text, columns)
+    assert (done.returncode, json.loads(done.stdout)) == (0, {"x": MATRIX})
+
+
+def test_a_chosen_column_is_a_vector(doall):
+    assert json.loads(chosen(doall, "name,age\nAnn,3\nBo,4\n", "age", rank=1).stdout) == {"x": [3, 4]}
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "words"),
+    [
+        ("a,b\n1,2\n", "c", "exactly one column with the heading `c`"),
+        ("a,a\n1,2\n", "a", "exactly one column with the heading `a`"),
+        ("a,b\n1,2\n3,4\n", "3", "exactly one column with the heading `3`"),
+        ("a,b\n1,2\n", "#3", "no column 3"),
+        ("a,b\n1,2\n", "#0", "names no column"),
+        ("a,b\n1,2\n", "", "names no column"),
+        ("a,b\n1,2\n", "b,#2", "chosen twice"),
+        ("a,b\nx,\ny,2\n", "b", "row 2, column 2: the cell is empty"),
+        ("a,b\nx,\ny,2\n", "#2", "row 2, column 2: the cell is empty"),
+        ("a,b\nx,many\ny,2\n", "b", "row 2, column 2: `many` is not a number"),
+        ("a,b\n1,many\n3,2\n", "#2", "row 2, column 2: `many` is not a number"),
+        ("a,b\nx,1,2\n", "b", "row 2, column 3: the row has length 3"),
+        ("a,b\nx,1\ny\n", "b", "row 3, column 2: the row has length 1"),
+    ],
+)
+def test_refusals_of_chosen_columns(doall, text, columns, words):
+    done = chosen(doall, text, columns)
+    assert done.returncode == 2
+    assert words in done.stderr
+
+
+def test_a_blank_line_within_one_column_is_mentioned(doall):
+    for text, mentioned in (("x\n\n1\n2\n\n", False), ("x\n1\n\n2\n", True)):
+        (doall.folder / "t.csv").write_text(text)
+        done = doall.start(keeper("f64", 1), {"x": "t.csv"}, mode="interp")
+        assert done.stdout == "x = [1.0, 2.0]\n"
+        assert ("row 3 is blank" in done.stderr) == mentioned
 
 
 def test_doubtful_headings_are_mentioned(doall):
@@ -328,6 +390,12 @@ def test_table_vectors_and_scalars(doall):
         ("1,two\n3,4\n", "row 1, column 2: `two` is not a number"),
         ("N/A,N/A\n3,4\n", "row 1, column 1"),
         ("1,2\n#N/A,4\n5,6\n", "row 2, column 1"),
+        ("1;2\n#WERT!;4\n5;6\n", "row 2, column 1: `#WERT!` is a spreadsheet's error"),
+        ("1;2\n#NV;4\n5;6\n", "row 2, column 1"),
+        ('1,2\n"#SPILL!",4\n5,6\n', "row 2, column 1"),
+        ("1,2\n####,4\n5,6\n", "row 2, column 1"),
+        ("x,y\nn.a.,n.a.\n5,6\n", "row 2, column 1"),
+        ("day,x\n2024-01-01,4\n", "to read only some columns"),
         ("$1,$2\n3,4\n", "row 1, column 1"),
         ("1.5,2\n3,4x\n5,6\n", "row 2, column 2: `4x` is not a number"),
         ("1.5 2\n3-4\n5 6\n", "row 2, column 1: `3-4` is not a number"),
