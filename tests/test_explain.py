@@ -140,6 +140,28 @@ def test_a_time_loop_stays_in_order(doall):
     ]
 
 
+def test_array_expressions_are_listed_as_kernels(doall):
+    source = """fn main(inout u: f64[n], steps: i64) {
+      do t in 0..steps {
+        u = u / sum(u * u)
+      }
+    }"""
+    listing = doall.command("explain", doall.write(source)).stdout
+    assert "nothing need change" in listing
+    assert "  program.doall:3:9: main_line3\n" in listing
+
+
+def test_prints_depend_on_each_other(doall):
+    source = """fn count(n: i64) { if n > 0 { print(n); count(n - 1) } }
+    fn main(n: i64) {
+      print("first")
+      let m = n + 1
+      count(n)
+    }"""
+    after = {statement["line"]: statement["after"] for statement in explain(doall, source)["statements"]}
+    assert (after[4], after[5]) == ([], [{"line": 3, "kind": "output", "on": "print"}])
+
+
 def test_a_rejected_program_is_not_explained(doall):
     done = doall.command(
         "explain", doall.write("fn main(inout a: i64[n]) { doall i in 1..n { a[i] = a[i - 1] } }")

@@ -9,6 +9,7 @@ typedef struct {
   Explainer *explainer;
   IrFunction *function;
   const char *kernel;
+  bool credited;
 } Visit;
 
 static ExplainedLoop *loop_at(Explainer *explainer, const IrStmt *stmt) {
@@ -124,16 +125,26 @@ static bool credit_kernel(IrStmt *stmt, void *context) {
   for (const IrOrigin *origin = stmt->origin; origin; origin = origin->parent)
     EACH (item, visit->explainer->loops) {
       ExplainedLoop *loop = *item;
-      if (same_span(loop->statement, origin->span) && (loop->record.parallel || loop->record.partly))
-        explain_add_word(visit->explainer->unit, &loop->kernels, visit->kernel);
+      if (!same_span(loop->statement, origin->span) || !(loop->record.parallel || loop->record.partly))
+        continue;
+      explain_add_word(visit->explainer->unit, &loop->kernels, visit->kernel);
+      visit->credited = true;
     }
   return false;
 }
 
+static void add_array_kernel(Explainer *explainer, const IrStmt *launch) {
+  if (!launch->origin || !launch->span.source) return;
+  PUSH(&explainer->unit->arena, explainer->array_kernels, (ArrayKernel){launch->span, launch->launch.name});
+  for (const IrOrigin *origin = launch->origin; origin; origin = origin->parent)
+    EACH (loop, explainer->loops) (*loop)->holds_parallel |= same_span((*loop)->statement, origin->span);
+}
+
 static bool meet_launch(IrStmt *stmt, void *explainer) {
-  if (stmt->kind == STMT_LAUNCH)
-    ir_any_stmt(stmt->launch.body, credit_kernel,
-                &(Visit){.explainer = explainer, .kernel = stmt->launch.name});
+  if (stmt->kind != STMT_LAUNCH) return false;
+  Visit visit = {.explainer = explainer, .kernel = stmt->launch.name};
+  ir_any_stmt(stmt->launch.body, credit_kernel, &visit);
+  if (!visit.credited) add_array_kernel(explainer, stmt);
   return false;
 }
 
@@ -183,7 +194,7 @@ static int compare_loops(const void *a, const void *b) {
   return compare_spans((*(ExplainedLoop *const *)a)->span, (*(ExplainedLoop *const *)b)->span);
 }
 
-// Statements and checks both start with their spans.
+// Statements, checks and array kernels all start with their spans.
 static int compare_spanned(const void *a, const void *b) {
   return compare_spans(*(const Span *)a, *(const Span *)b);
 }
@@ -198,6 +209,7 @@ doall_explanation explain_mapped(Explainer *explainer) {
   SORT(explainer->loops, compare_loops);
   SORT(explainer->statements, compare_spanned);
   SORT(explainer->checks, compare_spanned);
+  SORT(explainer->array_kernels, compare_spanned);
   EACH (outer, explainer->loops)
     EACH (inner, explainer->loops)
       (*outer)->holds_parallel |=

@@ -24,7 +24,7 @@ typedef struct {
   Links links;
   Words kernels;
   bool overlapping;    // some copy is in a function whose inout parameters may overlap
-  bool holds_parallel; // some loop inside it is parallel
+  bool holds_parallel; // some loop or array expression inside it is parallel
 } ExplainedLoop;
 
 typedef struct {
@@ -45,12 +45,19 @@ typedef struct {
   bool in_loop;
 } ExplainedCheck;
 
+// A kernel that comes from array expressions, and from no loop of the source.
+typedef struct {
+  Span span;
+  const char *name;
+} ArrayKernel;
+
 typedef struct {
   Unit *unit;
   IrFunction *entry;
   LIST(ExplainedLoop *) loops;
   LIST(ExplainedStatement) statements;
   LIST(ExplainedCheck) checks;
+  LIST(ArrayKernel) array_kernels;
   LIST(Arrow) arrows;
 } Explainer;
 

@@ -71,7 +71,8 @@ static const char *advice_on_cycle(const ExplainedLoop *loop) {
     floats |= doall_type_is_float(var->type);
     flows |= strcmp(link->report.kind, "flow") == 0;
   }
-  if (loop->holds_parallel) return "nothing need change: the loops inside it give the parallelism";
+  if (loop->holds_parallel)
+    return "nothing need change: the loops and array expressions inside it give the parallelism";
   if (indirect) return "if its subscripts never conflict, write `doall`, which checks that as it runs";
   if (!flows) return "no value passes between iterations, so give each one elements of its own to write";
   if (floats)
@@ -217,6 +218,19 @@ static void list_source(Listing *listing, const Source *source) {
   }
 }
 
+static void list_array_kernels(Listing *listing) {
+  const Explainer *explainer = listing->explainer;
+  if (!explainer->array_kernels.count) return;
+  Words lines = {0};
+  EACH (kernel, explainer->array_kernels)
+    explain_add_word(
+        explainer->unit, &lines,
+        arena_format(listing->arena, "%s: %s", span_position(explainer->unit, kernel->span), kernel->name));
+  text_append(listing->arena, &listing->text,
+              "\nArray expressions and fills that run as kernels, when there is enough work:\n");
+  EACH (line, lines) text_append(listing->arena, &listing->text, "  %s\n", *line);
+}
+
 static void list_checks(Listing *listing) {
   const Explainer *explainer = listing->explainer;
   text_append(listing->arena, &listing->text,
@@ -235,6 +249,7 @@ const char *explain_listing(const Explainer *explainer) {
     if ((*loop)->span.source != source) list_source(&listing, source = (*loop)->span.source);
   if (!source)
     text_append(listing.arena, &listing.text, "`%s` has no `do` or `doall` loop.\n", explainer->entry->name);
+  list_array_kernels(&listing);
   text_append(listing.arena, &listing.text, "%s", tasks_describe(explainer->unit, explainer->entry));
   list_checks(&listing);
   if (explainer->unit->budgets_spent)

@@ -2,6 +2,7 @@
 #include "frontend/depend/between.h"
 #include "kernels/explain/explain.h"
 #include "kernels/schedule/nest.h"
+#include "kernels/tasks/planner.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@ typedef struct {
   IrBlock block;
   IrEffects effects;
   IrVars declared;
+  bool prints;
 } Group;
 
 // The statement directly inside `owner` that holds an IR statement; NULL if that is the owner's own.
@@ -63,6 +65,7 @@ static void compare(Explainer *explainer, const Group *first, const Group *secon
     if (ir_has_var(first->effects.written, *var) && !(*var)->rank)
       add_after(explainer, statement, first, "output", (*var)->name);
   }
+  if (first->prints && second->prints) add_after(explainer, statement, first, "output", "print");
   if (ir_escapes(first->block)) add_after(explainer, statement, first, "control", NULL);
 }
 
@@ -107,6 +110,7 @@ static Groups group_statements(Scope scope, IrBlock block) {
     group.block = block_part(block, from, to);
     if (group.origin) {
       group.effects = ir_effects(group.block);
+      group.prints = reach_contains(scope.explainer->unit, group.block, IR_KIND(STMT_PRINT));
       find_declared(group.block, &group.declared);
     }
     PUSH(&scope.explainer->unit->arena, groups, group);
