@@ -149,7 +149,7 @@ static bool check_type(doall_type type, int rank, doall_error *error) {
 
 doall_array *doall_array_create(doall_context *context, doall_type type, int rank, const int64_t *shape,
                                 doall_error *error) {
-  if (!check_type(type, rank, error)) return NULL;
+  if (!error_check_created(error, context, "context") || !check_type(type, rank, error)) return NULL;
   context_lock(context);
   doall_array *array = array_create(context, NULL, type, rank, shape, error);
   if (array) context->references++;
@@ -172,8 +172,8 @@ static bool borrow(doall_array *array, void *elements, doall_error *error) {
 
 doall_array *doall_array_wrap(doall_context *context, doall_type type, int rank, const int64_t *shape,
                               void *elements, doall_error *error) {
-  doall_array *array =
-      check_type(type, rank, error) ? describe(context, NULL, type, rank, shape, error) : NULL;
+  if (!error_check_created(error, context, "context") || !check_type(type, rank, error)) return NULL;
+  doall_array *array = describe(context, NULL, type, rank, shape, error);
   if (!array || !borrow(array, elements, error)) {
     free(array);
     return NULL;

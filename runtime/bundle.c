@@ -81,6 +81,7 @@ static const doall_variant *choose(const doall_library *library, const doall_bun
 
 doall_library *doall_library_create(doall_context *context, const doall_bundle *bundle, doall_style style,
                                     doall_error *error) {
+  if (!error_check_created(error, context, "context")) return NULL;
   if (bundle->format != DOALL_BUNDLE_FORMAT) {
     doall_fail(error, DOALL_UNAVAILABLE,
                "this code and the runtime come from different versions of Doall\n"
@@ -119,6 +120,7 @@ static doall_function *bind(const doall_library *library, int entry, doall_error
 }
 
 doall_function *doall_library_function(doall_library *library, int entry, doall_error *error) {
+  if (!error_check_created(error, library, "module")) return NULL;
   pthread_mutex_lock(&library->lock);
   if (!library->functions[entry]) library->functions[entry] = bind(library, entry, error);
   doall_function *function = library->functions[entry];

@@ -50,6 +50,11 @@ bool doall_fail(doall_error *error, doall_status status, const char *format, ...
   return false;
 }
 
+bool error_check_created(doall_error *error, const void *object, const char *kind) {
+  return object ||
+         doall_fail(error, DOALL_BAD_INPUT, "the %s is NULL\nhelp: check that creating it succeeded", kind);
+}
+
 bool error_at_site(doall_error *error, const doall_site *site, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

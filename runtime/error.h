@@ -14,4 +14,7 @@ bool error_from_site(doall_error *error, const doall_site *site, const int64_t *
 bool error_out_of_memory(doall_error *error);
 bool error_from_driver(doall_error *error, const char *call, int code);
 
+// Fails for a NULL object. An error keeps its first failure, so a caller may create several and check once.
+bool error_check_created(doall_error *error, const void *object, const char *kind);
+
 #endif

@@ -34,8 +34,19 @@ static void pass_arrays(one_module *one, two_module *two, doall_error *error) {
   doall_array_release(down);
 }
 
+// Each step passes on the NULL of the one before, and the first failure is the one that is kept.
+static void fail_in_a_chain(doall_error *error) {
+  int64_t shape[] = {1}, element = 0, picked = 0;
+  one_module *one = one_module_create(NULL, error);
+  doall_array *array = doall_array_wrap(NULL, DOALL_I64, 1, shape, &element, error);
+  CHECK(!one && !array && !doall_array_create(NULL, DOALL_I64, 1, shape, error));
+  CHECK(!one_pick(one, array, 0, &picked, error) && strstr(doall_error_message(error), "context is NULL"));
+  doall_error_clear(error);
+}
+
 int main(void) {
   doall_error record = {DOALL_OK, NULL}, *error = &record;
+  fail_in_a_chain(error);
   doall_context *context = doall_context_create(NULL, error);
   CHECK(context);
   one_module *one = one_module_create(context, error);
