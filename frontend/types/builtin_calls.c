@@ -1,6 +1,7 @@
 // The type rules of the built-in functions.
 #include "frontend/ir/evaluate.h"
 #include "frontend/types/checker.h"
+#include "frontend/types/exact.h"
 
 #include <string.h>
 
@@ -240,12 +241,20 @@ static Term *check_size(Checker *c, const Call *call) {
   return term;
 }
 
+static Term *as_new_extent(Checker *c, Term *term) {
+  term = as_integer(c, term, "an extent");
+  if (term->kind != TERM_SCALAR || exact_from_scalar(c->arena, term->type.element, term->scalar).size >= 0)
+    return term;
+  error_at(c, term->span, "an extent may not be negative");
+  return with_help(c, "no extent is inferred: write each one, as in `reshape(a, m * n)`");
+}
+
 static Term *check_reshape(Checker *c, const Call *call) {
   Terms operands = call->arguments;
   operands.items[0] = as_array(c, call, operands.items[0]);
   Type type = {operands.items[0]->type.element, operands.count - 1, 0};
   for (int d = 0; d < type.rank && d < DOALL_MAX_RANK; d++) {
-    operands.items[d + 1] = as_integer(c, operands.items[d + 1], "an extent");
+    operands.items[d + 1] = as_new_extent(c, operands.items[d + 1]);
     type.stretch |= (unsigned)is_written_one(call->written.items[d + 1]) << d;
   }
   return rearrangement(c, call, type, operands);

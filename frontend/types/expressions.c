@@ -77,7 +77,9 @@ static Term *as_position(Checker *c, Term *term, const char *what) {
   long long value = ir_evaluate(OP_CAST, DOALL_I64, term->type.element, &term->scalar).i64;
   if (value >= 0) return term;
   error_at(c, term->span, "%s may not be negative, and this is %lld", what, value);
-  return with_help(c, "nothing counts from the end: write `len(a) - %llu`", -(unsigned long long)value);
+  return with_help(c,
+                   "nothing counts from the end: write `n - %llu`, where `n` is the extent of this dimension",
+                   -(unsigned long long)value);
 }
 
 static Term *check_selection(Checker *c, Term *array, Term *selector, int subscripts, Span span) {
