@@ -9,12 +9,15 @@
 // Instructions of NVIDIA's that OpenCL C has no words for.
 typedef enum { NVIDIA_ATOMICS = 1, NVIDIA_SHUFFLES = 2, NVIDIA_MMA = 4, NVIDIA_WIDE_MMA = 8 } NvidiaPath;
 
+enum { WIDEST_SPACING = 4 };
+
 // One core of a CPU.
 typedef struct {
   int vector_bytes; // 16, 32 or 64
   int vector_registers;
-  int registers_together;             // that one vector of a widened loop fills, to hide the latency of each
-  bool long_vectors;                  // its compiler handles vectors of 32 and 64 lanes well
+  int registers_together; // that one vector of a widened loop fills, to hide the latency of each
+  bool long_vectors;      // its compiler handles vectors of 32 and 64 lanes well
+  bool spaced_accesses;   // elements up to WIDEST_SPACING apart are moved as whole vectors, under masks
   int64_t level1_bytes, level2_bytes; // data caches
   int64_t last_level_bytes;
 } Core;

@@ -83,6 +83,20 @@ isl_map *region_map(Region *region, const Point *point, const Fact *facts, Term 
                            (unsigned)(point->depth - outer->depth));
 }
 
+// A periodic subscript, such as (i + 1) % n, differs from its dividend by n or two at most, unless that is
+// far away.
+static const Fact *assume_wrap(const Region *region, const Fact *facts, Term *subscript) {
+  if (!subscript->symbol || !term_is_op(subscript, OP_MOD) || subscript->type != DOALL_I64) return facts;
+  Term *dividend = subscript->operands[0], *length = subscript->operands[1];
+  if (!length->size || !term_is_affine_below(dividend, region->point->depth) || term_wraps(dividend))
+    return facts;
+  Term *known =
+      term_not(term_below(term_add_multiple(dividend, 1, length), term_add_multiple(length, 3, length)));
+  for (int turns = -1; turns < 3; turns++)
+    known = term_or(known, term_binary(OP_EQ, dividend, term_add_multiple(subscript, turns, length)));
+  return known->symbol ? facts : model_assume(region->model, facts, FACT_CHECK, known);
+}
+
 isl_map *region_relation(Region *region, Touch *touch) {
   const Access *access = touch->access;
   if (!touch->relation) {
@@ -90,6 +104,7 @@ isl_map *region_relation(Region *region, Touch *touch) {
     for (int d = 0; d < access->var->rank; d++)
       facts = model_assume(region->model, facts, FACT_CHECK,
                            term_below(access->subscripts[d], access->extents[d]));
+    for (int d = 0; d < access->var->rank; d++) facts = assume_wrap(region, facts, access->subscripts[d]);
     touch->relation = region_map(region, access->point, facts, access->subscripts, access->var->rank);
   }
   return isl_map_copy(touch->relation);

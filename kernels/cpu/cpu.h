@@ -30,6 +30,7 @@ int vectorise_granule(const Core *core, IrStmt *loop);
 typedef struct {
   const IrVar *var;
   int count;
+  bool spaced_accesses;
   IrMap varying;
   IrVars scanned; // the cells that a scan both accumulates and reads
 } Lanes;
@@ -37,6 +38,8 @@ typedef enum { ACCESS_UNIFORM, ACCESS_CONTIGUOUS, ACCESS_REVERSED, ACCESS_SCATTE
 Lanes lanes_of(const Core *core, IrStmt *loop);
 bool lanes_vary(const Lanes *lanes, IrExpr *expr);
 Access lanes_access(const Lanes *lanes, IrExpr *place);
+// How far apart the elements of a scattered access are, if that is so little that they move together; else 0.
+int lanes_spacing(const Lanes *lanes, IrExpr *place);
 // Whether it is legal, and better than leaving the vectors to the loops inside.
 bool lanes_pay(const Core *core, IrStmt *loop);
 // Whether a vector with some lanes off is about as quick as a whole one.

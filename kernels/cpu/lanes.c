@@ -39,6 +39,21 @@ static bool find_varying(IrStmt *stmt, void *lanes) {
   return false;
 }
 
+int lanes_spacing(const Lanes *lanes, IrExpr *place) {
+  int64_t spacing = 0, stride = 1, factor, extent;
+  if (!lanes->spaced_accesses || place->var->strided || ir_map_get(&lanes->varying, place->var)) return 0;
+  for (int d = place->count - 1; d >= 0; d--) {
+    IrExpr *rest;
+    if (!linear_split(place->operands[d], lanes->var, &factor, &rest) || lanes_vary(lanes, rest) ||
+        factor < 0 || factor > WIDEST_SPACING)
+      return 0;
+    spacing += factor * stride;
+    bool is_short = ir_as_int(place->var->extent[d], &extent) && extent > 0 && extent <= WIDEST_SPACING;
+    stride *= is_short ? extent : WIDEST_SPACING + 1;
+  }
+  return spacing <= WIDEST_SPACING ? (int)spacing : 0;
+}
+
 typedef struct {
   const Lanes *lanes;
   int widest_stored, widest_computed; // in bytes
@@ -57,10 +72,11 @@ static void survey_expr(Survey *s, IrExpr *expr, bool inside) {
   }
   if (size > s->widest_stored) s->widest_stored = size;
   Access access = expr->count ? lanes_access(s->lanes, expr) : ACCESS_CONTIGUOUS;
-  bool irregular = access == ACCESS_SCATTERED || access == ACCESS_REVERSED;
+  bool spaced = access == ACCESS_SCATTERED && lanes_spacing(s->lanes, expr);
+  bool irregular = (access == ACCESS_SCATTERED && !spaced) || access == ACCESS_REVERSED;
   s->irregular += irregular;
   s->irregular_inside += irregular && inside;
-  s->short_only |= access == ACCESS_REVERSED;
+  s->short_only |= access == ACCESS_REVERSED || (spaced && inside);
   for (int d = 0; irregular && d < expr->count; d++)
     if (ir_loads(expr->operands[d])) survey_expr(s, expr->operands[d], inside);
 }
@@ -121,7 +137,7 @@ bool lanes_mask_well(const Core *core, IrStmt *loop) {
 }
 
 Lanes lanes_of(const Core *core, IrStmt *loop) {
-  Lanes lanes = {.var = loop->loop.var};
+  Lanes lanes = {.var = loop->loop.var, .spaced_accesses = core->spaced_accesses};
   IrVars written = loop->loop.mode == LOOP_SCAN ? region_of(loop).written : (IrVars){0};
   EACH (cell, written) {
     if ((*cell)->rank || !is_read(loop->loop.body, *cell)) continue;
@@ -213,7 +229,10 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
     c->cost += share * work_of_op(expr);
   } else if (expr->count) {
     bool by_lane = c->lanes && (access == ACCESS_SCATTERED || (written && access == ACCESS_UNIFORM));
-    c->cost += !by_lane ? 1 : (written ? 3 + 3 * c->updates + 8 * c->masked : 1.5) * c->lanes->count;
+    int spacing = access == ACCESS_SCATTERED ? lanes_spacing(c->lanes, expr) : 0;
+    c->cost += spacing    ? 2 * spacing
+               : !by_lane ? 1
+                          : (written ? 3 + 3 * c->updates + 8 * c->masked : 1.5) * c->lanes->count;
     // Subscripts that step evenly cost nothing, one lane at a time or all together.
     for (int d = 0; d < expr->count; d++)
       if (ir_any_expr(expr->operands[d], is_irregular, NULL)) cost_expr(c, expr->operands[d], false);

@@ -163,7 +163,8 @@ static void write_cell(Widener *w, IrStmt *stmt) {
 static void widen_write(Widener *w, IrStmt *stmt) {
   IrExpr *source = stmt->store.place;
   Access access = access_of(w, source);
-  if (access == ACCESS_UNIFORM || (access == ACCESS_SCATTERED && stmt->kind == STMT_UPDATE)) {
+  if (access == ACCESS_UNIFORM ||
+      (access == ACCESS_SCATTERED && stmt->kind == STMT_UPDATE && !lanes_spacing(&w->lanes, source))) {
     write_lane_by_lane(w, stmt);
     return;
   }

@@ -40,6 +40,7 @@ static Core describe_core(int vector_bytes, int registers_together) {
   Core core = {.vector_bytes = vector_bytes, .vector_registers = register_count(vector_bytes)};
   core.registers_together = registers_together;
   core.long_vectors = registers_together > 1 && vector_bytes > 16;
+  core.spaced_accesses = core.long_vectors && vector_bytes == 64;
   core.level1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * (int64_t)KIB);
   core.level2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 * (int64_t)KIB);
   core.last_level_bytes = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 * (int64_t)MIB);

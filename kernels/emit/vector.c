@@ -272,6 +272,16 @@ static bool as_progression(IrExpr *expr, IrExpr **first, IrExpr **step) {
   return expr->op != OP_MUL || ir_is_int(steps[0], 0) || ir_is_int(steps[1], 0);
 }
 
+// A stride so short that whole vectors are moved and shuffled, or else 0.
+static int spacing_of(const Writer *w, const IrExpr *access, IrExpr *stride) {
+  int64_t spacing;
+  bool shuffles =
+      w->module->opencl && w->module->core->spaced_accesses && bits_of(access->type, access->lanes) >= 128;
+  return shuffles && stride && ir_as_int(stride, &spacing) && spacing > 1 && spacing <= WIDEST_SPACING
+             ? (int)spacing
+             : 0;
+}
+
 static Access split_access(Writer *w, const IrExpr *load) {
   Access access = {0};
   int lanes = load->lanes;
@@ -287,8 +297,8 @@ static Access split_access(Writer *w, const IrExpr *load) {
   if (!access.distances && !ir_is_int(last, 1))
     access.distances = ir_mul(ir_op(w->unit, OP_RAMP, DOALL_I64, lanes, NULL), ir_splat(last, lanes));
   IrExpr *first, *step;
-  if (access.distances && !load->mask && as_progression(access.distances, &first, &step) &&
-      ir_is_int(last, 1)) {
+  if (access.distances && as_progression(access.distances, &first, &step) && ir_is_int(last, 1) &&
+      (!load->mask || spacing_of(w, load, step))) {
     access.subscripts[load->count - 1] = ir_add(access.subscripts[load->count - 1], first);
     access.stride = step;
     access.distances = NULL;
@@ -305,11 +315,38 @@ bool vector_is_scattered(Writer *w, const IrExpr *access) {
   return parts.distances || parts.stride;
 }
 
+// The name of a function of the library that accesses memory. `extra` ends the arguments of its macro.
+static const char *need_access(Writer *w, IrExpr *place, const char *verb, const char *suffix,
+                               const char *extra) {
+  const char *space = writer_space(w, place->var);
+  const char *name = FORMAT(w, "%s_%s%s", verb, writer_type(w, place->type, place->lanes), suffix);
+  if (strcmp(space, "global") != 0) name = FORMAT(w, "%s_%s", name, space);
+  writer_need(w, "DOALL_VECTOR_%s(%s, %s, %d, %s%s)", verb, name, doall_type_name(place->type), place->lanes,
+              space, extra);
+  return name;
+}
+
+static Code access_spaced(Writer *w, const Access *access, IrExpr *place, IrExpr *value) {
+  int spacing = spacing_of(w, place, access->stride);
+  IrExpr *mask = value && !place->mask ? ir_splat(ir_bool(w->unit, true), place->lanes) : place->mask;
+  const char *bits = mask ? FORMAT(w, ", %d", bits_of(place->type, place->lanes)) : "";
+  const char *verb = value ? "store_if" : mask ? "load_if" : "load";
+  const char *whole = need_access(w, place, verb, "", bits);
+  const char *name = need_access(w, place, FORMAT(w, "spaced_%s", verb), FORMAT(w, "_by%d", spacing),
+                                 FORMAT(w, ", %d, %s", spacing, whole));
+  Text arguments = {0};
+  writer_item(w, &arguments, "%s", expr_address(w, place->var, access->subscripts));
+  if (value) writer_item(w, &arguments, "%s", expr_text(w, value));
+  if (mask) writer_item(w, &arguments, "%s", expr_text(w, as_mask(w, mask, mask_for(place->type))));
+  return (Code){FORMAT(w, "%s(%s)", name, arguments.text), LEVEL_PRIMARY};
+}
+
 // Calls the library's function to load, or to store `value`. `verb` names the unmasked contiguous one.
 static Code access_memory(Writer *w, const char *verb, IrExpr *place, IrExpr *value) {
   Access access = split_access(w, place);
+  if (spacing_of(w, place, access.stride)) return access_spaced(w, &access, place, value);
   doall_type governed = access.distances ? access.distances->type : place->type;
-  const char *space = writer_space(w, place->var), *suffix = "", *extra = "";
+  const char *suffix = "", *extra = "";
   if (access.distances) {
     verb = value ? "scatter" : "gather";
     suffix = FORMAT(w, "_by_%s", doall_type_name(governed));
@@ -321,10 +358,7 @@ static Code access_memory(Writer *w, const char *verb, IrExpr *place, IrExpr *va
     extra = FORMAT(w, ", %d", bits_of(place->type, place->lanes));
   }
   if (place->mask) verb = FORMAT(w, "%s_if", verb);
-  const char *name = FORMAT(w, "%s_%s%s", verb, writer_type(w, place->type, place->lanes), suffix);
-  if (strcmp(space, "global") != 0) name = FORMAT(w, "%s_%s", name, space);
-  writer_need(w, "DOALL_VECTOR_%s(%s, %s, %d, %s%s)", verb, name, doall_type_name(place->type), place->lanes,
-              space, extra);
+  const char *name = need_access(w, place, verb, suffix, extra);
 
   Text arguments = {0};
   writer_item(w, &arguments, "%s", expr_address(w, place->var, access.subscripts));

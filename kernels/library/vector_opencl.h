@@ -125,3 +125,38 @@
     _Pragma("unroll") for (int i = 0; i < N / 16; i++) x.part[i] = DOALL_PART##operands(function);           \
     return x.whole;                                                                                          \
   }
+
+// Elements a few apart lie in as many whole vectors, which `whole` moves. Without a mask, the last of those
+// starts early, so that it ends with the last element.
+#define DOALL_SPACED(T, N, S)                                                                                \
+  union {                                                                                                    \
+    T##x##N part[S];                                                                                         \
+    T lane[S * N];                                                                                           \
+  } x
+#define DOALL_EACH_PART(k, S) _Pragma("unroll") for (int k = 0; k < (S); k++)
+#define DOALL_PICK(digit, early)                                                                             \
+  x.lane[0x##digit * spacing + (0x##digit * spacing >= (spacing - 1) * lanes ? (early) : 0)]
+#define DOALL_SPREAD(digit, v) v[(k * lanes + 0x##digit) / spacing]
+#define DOALL_SPREAD_MASK(digit, M)                                                                          \
+  (M)((k * lanes + 0x##digit) % spacing ? 0 : mask[(k * lanes + 0x##digit) / spacing])
+#define DOALL_PART_MASK(T, N) DOALL_MAKE(DOALL_M(T, N), DOALL_EACH_##N(DOALL_SPREAD_MASK, DOALL_MASK(T)))
+#define DOALL_VECTOR_spaced_load(name, T, N, space, S, whole)                                                \
+  DOALL_FUNCTION T##x##N name(const DOALL_SPACE_##space T *p) {                                              \
+    const int spacing = S, lanes = N;                                                                        \
+    DOALL_SPACED(T, N, S);                                                                                   \
+    DOALL_EACH_PART(k, S) x.part[k] = whole(p + k * N - (k == S - 1 ? S - 1 : 0));                           \
+    return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_PICK, S - 1));                                           \
+  }
+#define DOALL_VECTOR_spaced_load_if(name, T, N, space, S, whole)                                             \
+  DOALL_FUNCTION T##x##N name(const DOALL_SPACE_##space T *p, DOALL_M(T, N) mask) {                          \
+    const int spacing = S, lanes = N;                                                                        \
+    DOALL_SPACED(T, N, S);                                                                                   \
+    DOALL_EACH_PART(k, S) x.part[k] = whole(p + k * N, DOALL_PART_MASK(T, N));                               \
+    return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_PICK, 0));                                               \
+  }
+#define DOALL_VECTOR_spaced_store_if(name, T, N, space, S, whole)                                            \
+  DOALL_FUNCTION void name(DOALL_SPACE_##space T *p, T##x##N v, DOALL_M(T, N) mask) {                        \
+    const int spacing = S, lanes = N;                                                                        \
+    DOALL_EACH_PART(k, S)                                                                                    \
+    whole(p + k * N, DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_SPREAD, v)), DOALL_PART_MASK(T, N));           \
+  }

@@ -4,6 +4,8 @@
 
 #include "kernels/schedule/passes.h"
 
+// Makes such a copy of a store in place, where that lets the loops before it fuse.
+void delay_overwrites(Unit *unit, IrFunction *function);
 // Turns them into swaps, and into moves of the thin frame around what the loop overwrites anyway.
 void elide_copies(Unit *unit, IrFunction *function);
 

@@ -211,6 +211,7 @@ static void shrink_block(Unit *unit, IrBlock *block) {
 }
 
 void fuse_loops(Unit *unit, IrFunction *function) {
-  fuse_block(unit, &function->body);
+  // Two loops that shared nothing may do so once each has taken in others.
+  for (int round = 0; round < 2; round++) fuse_block(unit, &function->body);
   shrink_block(unit, &function->body);
 }

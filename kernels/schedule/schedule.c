@@ -4,11 +4,11 @@
 #include "kernels/schedule/copies.h"
 
 static void (*const passes[])(Unit *, IrFunction *) = {
-    cut_at_thresholds,  depend_prove_checks, narrow_loops,     trim_fills,    mark_parallel_loops,
-    block_recurrences,  parallelise_loops,   settle_updates,   merge_depths,  unroll_loops,
-    split_small_arrays, expose_products,     raise_folds,      elide_storage, turn_column_sums,
-    elide_copies,       settle_updates,      keep_recent_rows, fuse_loops,    privatise_rows,
-    elide_storage,      settle_updates,
+    cut_at_thresholds,  depend_prove_checks, narrow_loops,   trim_fills,       mark_parallel_loops,
+    block_recurrences,  parallelise_loops,   settle_updates, merge_depths,     unroll_loops,
+    split_small_arrays, expose_products,     raise_folds,    elide_storage,    turn_column_sums,
+    delay_overwrites,   elide_copies,        settle_updates, keep_recent_rows, fuse_loops,
+    privatise_rows,     elide_storage,       settle_updates,
 };
 
 void schedule_program(Unit *unit, IrFunction *entry) {
