@@ -16,7 +16,7 @@ typedef struct {
   void **originals; // the bytes of each inout argument before any call
   int64_t *nanoseconds;
   int runs;
-  int64_t launches;
+  int64_t launches, bytes_sent;
   Profile profile;
 } Bench;
 
@@ -26,24 +26,31 @@ static int64_t now(void) {
   return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-static size_t value_bytes(const doall_parameter *parameter, const doall_value *value) {
-  return (size_t)doall_type_size(parameter->type) *
-         (size_t)(parameter->rank ? doall_array_count(value->array) : 1);
+// The bytes of an inout argument that this rank starts a call with. It is NULL after an error.
+static char *own_bytes(const doall_parameter *parameter, doall_value *value, size_t *bytes,
+                       doall_error *error) {
+  int64_t size = doall_type_size(parameter->type);
+  *bytes = (size_t)size;
+  if (parameter->rank == 0) return (char *)&value->scalar;
+  doall_share share;
+  char *elements = doall_array_write(value->array, error);
+  if (!elements || !doall_array_divide(value->array, &share, error)) return NULL;
+  *bytes = (size_t)((share.end - share.first) * size);
+  return elements + share.first * size;
 }
 
 static bool save_arguments(Bench *bench, doall_error *error) {
   const doall_program *program = bench->job.program;
   for (int index = 0; index < program->parameter_count; index++) {
-    Result argument = {&program->parameters[index], &bench->job.arguments[index], NULL};
-    if (!argument.parameter->inout) continue;
-    View view;
-    if (!results_view(&argument, &view, error)) return false;
-    size_t bytes = value_bytes(argument.parameter, argument.value);
+    const doall_parameter *parameter = &program->parameters[index];
+    if (!parameter->inout) continue;
+    size_t bytes = 0;
+    const char *elements = own_bytes(parameter, &bench->job.arguments[index], &bytes, error);
+    if (!elements) return false;
     bench->originals[index] = malloc(bytes + 1);
     if (!bench->originals[index])
-      return doall_fail(error, DOALL_RUN_FAILED, "too little memory for a copy of `%s`",
-                        argument.parameter->name);
-    memcpy(bench->originals[index], view.elements, bytes);
+      return doall_fail(error, DOALL_RUN_FAILED, "too little memory for a copy of `%s`", parameter->name);
+    memcpy(bench->originals[index], elements, bytes);
   }
   return true;
 }
@@ -55,9 +62,10 @@ static bool restore_arguments(Bench *bench, doall_error *error) {
     const doall_parameter *parameter = &program->parameters[index];
     doall_value *value = &bench->job.arguments[index];
     if (!bench->originals[index]) continue;
-    void *elements = parameter->rank ? doall_array_write(value->array, error) : &value->scalar;
+    size_t bytes = 0;
+    char *elements = own_bytes(parameter, value, &bytes, error);
     if (!elements) return false;
-    memcpy(elements, bench->originals[index], value_bytes(parameter, value));
+    memcpy(elements, bench->originals[index], bytes);
     if (parameter->rank && bench->launches > 0 && !doall_array_upload(value->array, error)) return false;
   }
   return true;
@@ -65,10 +73,13 @@ static bool restore_arguments(Bench *bench, doall_error *error) {
 
 static bool time_call(Bench *bench, int64_t *nanoseconds, doall_error *error) {
   int64_t launches = doall_context_launches(bench->job.context);
+  if (!doall_cluster_agree(bench->job.cluster, true, error)) return false;
+  int64_t bytes_sent = doall_context_bytes_sent(bench->job.context);
   int64_t start = now();
   bool succeeded = job_call(&bench->job, error);
   *nanoseconds = now() - start;
   bench->launches = doall_context_launches(bench->job.context) - launches;
+  bench->bytes_sent = doall_context_bytes_sent(bench->job.context) - bytes_sent;
   return succeeded;
 }
 
@@ -80,7 +91,9 @@ static bool time_calls(Bench *bench, int runs, doall_error *error) {
   int64_t warm_up = 0;
   if (!save_arguments(bench, error) || !time_call(bench, &warm_up, error)) return false;
   for (int64_t start = now(); bench->runs < limit; bench->runs++) {
-    if (!runs && bench->runs >= FEWEST_RUNS && now() - start >= BUDGET_NANOSECONDS) break;
+    bool enough = !runs && bench->runs >= FEWEST_RUNS && now() - start >= BUDGET_NANOSECONDS;
+    if (!doall_cluster_broadcast(bench->job.cluster, &enough, sizeof enough, error)) return false;
+    if (enough) break;
     job_drop_results(&bench->job);
     if (!restore_arguments(bench, error) || !time_call(bench, &bench->nanoseconds[bench->runs], error))
       return false;
@@ -115,9 +128,12 @@ static bool report(Bench *bench, const Options *options, doall_error *error) {
   int64_t middle_pair = times[(bench->runs - 1) / 2] + times[bench->runs / 2];
   double median = (double)middle_pair / 2e9, least = (double)times[0] / 1e9;
   const char *device = doall_context_device(bench->job.context)->name;
+  int places = doall_context_places(bench->job.context);
+  bool is_split = bench->job.cluster || places > 1;
   if (options->json) {
     printf("{\"median_s\": %.9g, \"min_s\": %.9g, \"runs\": %d, \"device\": ", median, least, bench->runs);
     results_print_json_string(device);
+    if (is_split) printf(", \"places\": %d, \"bytes_sent\": %" PRId64, places, bench->bytes_sent);
     printf(", \"launches\": %" PRId64 "%s", bench->launches, options->profile ? ", \"profile\": " : "");
     if (options->profile && !profile_print_json(&bench->profile, error)) return false;
     puts("}");
@@ -126,6 +142,9 @@ static bool report(Bench *bench, const Options *options, doall_error *error) {
     print_time("median", median);
     print_time("fastest", least);
     printf("runs      %d\nlaunches  %" PRId64 " in each run\n", bench->runs, bench->launches);
+    if (is_split)
+      printf("places    %d\nsent      %" PRId64 " bytes in each run, by all together\n", places,
+             bench->bytes_sent);
     if (options->profile && !profile_print_table(&bench->profile, error)) return false;
   }
   return results_flush(error);
@@ -138,7 +157,8 @@ static bool measure(Bench *bench, const Options *options, doall_error *error) {
   progress_set(bench->job.progress, NULL);
   const char *device = doall_context_device(bench->job.context)->name;
   return report(bench, options, error) &&
-         (!options->trace || profile_write_trace(&bench->profile, device, options->trace, error));
+         (!options->trace || !ranks_is_first(bench->job.cluster) ||
+          profile_write_trace(&bench->profile, device, options->trace, error));
 }
 
 bool command_bench(const Options *options, doall_error *error) {

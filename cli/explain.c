@@ -53,7 +53,24 @@ static json_t *check_json(const doall_check_report *check) {
                    json_string(check->failure), "file", json_string(check->file));
 }
 
-static bool print_json(const doall_explanation *explanation, doall_error *error) {
+static json_t *splits_json(const doall_explanation *explanation) {
+  json_t *splits = json_array();
+  for (const doall_split_report *split = explanation->splits;
+       split && split < explanation->splits + explanation->split_count; split++) {
+    json_t *arrays = json_array();
+    for (int i = 0; i < split->array_count; i++) {
+      const doall_split_array *array = &split->arrays[i];
+      arrays = appended(arrays, json_pack("{ss ss sb}", "name", array->name, "part", array->part, "written",
+                                          array->written));
+    }
+    splits =
+        appended(splits, json_pack("{si ss* ss so so*}", "line", split->line, "variable", split->variable,
+                                   "how", split->how, "arrays", arrays, "file", json_string(split->file)));
+  }
+  return splits;
+}
+
+static bool print_json(const doall_explanation *explanation, bool spread, doall_error *error) {
   json_t *loops = json_array(), *statements = json_array(), *checks = json_array();
   for (int i = 0; i < explanation->loop_count; i++)
     loops = appended(loops, loop_json(&explanation->loops[i]));
@@ -61,7 +78,8 @@ static bool print_json(const doall_explanation *explanation, doall_error *error)
     statements = appended(statements, statement_json(&explanation->statements[i]));
   for (int i = 0; i < explanation->check_count; i++)
     checks = appended(checks, check_json(&explanation->checks[i]));
-  json_t *all = json_pack("{so so so}", "loops", loops, "statements", statements, "checks", checks);
+  json_t *all = json_pack("{so so so so*}", "loops", loops, "statements", statements, "checks", checks,
+                          "splits", spread ? splits_json(explanation) : NULL);
   if (!all) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
   json_dumpf(all, stdout, 0);
   putchar('\n');
@@ -87,9 +105,11 @@ bool command_explain(const Options *options, doall_error *error) {
   if (options->json + options->dot + (options->html != NULL) > 1)
     return doall_fail(error, DOALL_BAD_INPUT, "give only one of --json, --html, and --dot with its --graph");
   if (options->dot || options->html) return draw(options, error);
-  doall_explanation *explanation = doall_explain(&options->compile, error);
+  doall_compile_options settings = options->compile;
+  settings.spread |= options->context.device && strchr(options->context.device, ',');
+  doall_explanation *explanation = doall_explain(&settings, error);
   if (!explanation) return false;
-  bool printed = !options->json || print_json(explanation, error);
+  bool printed = !options->json || print_json(explanation, settings.spread, error);
   if (!options->json) fputs(explanation->listing, stdout);
   doall_explanation_release(explanation);
   return printed;

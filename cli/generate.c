@@ -36,9 +36,11 @@ static bool parse_shape(const Input *input, const char *end, int64_t shape[DOALL
 
 bool generate_zeros(Input *input) {
   int64_t shape[DOALL_MAX_RANK];
-  char *elements = parse_shape(input, strchr(input->text, '\0'), shape) ? input_create(input, shape) : NULL;
-  if (elements)
-    memset(elements, 0, (size_t)(doall_array_count(input->array) * doall_type_size(input->parameter->type)));
+  doall_share share;
+  int64_t size = doall_type_size(input->parameter->type);
+  char *elements =
+      parse_shape(input, strchr(input->text, '\0'), shape) ? input_create_share(input, shape, &share) : NULL;
+  if (elements) memset(elements + share.first * size, 0, (size_t)((share.end - share.first) * size));
   return elements != NULL;
 }
 
@@ -100,24 +102,24 @@ static double random_real(const Range *range, uint64_t seed, int64_t index) {
 }
 
 // Rounding can reach the end of the range, so floats are held below it.
-static void fill_f32(float *elements, int64_t count, Range range, uint64_t seed) {
+static void fill_f32(float *elements, doall_share share, Range range, uint64_t seed) {
   float last = nextafterf((float)range.high, (float)range.low);
-  for (int64_t index = 0; index < count; index++) {
+  for (int64_t index = share.first; index < share.end; index++) {
     float value = (float)random_real(&range, seed, index);
     elements[index] = value < last ? value : last;
   }
 }
 
-static void fill_f64(double *elements, int64_t count, Range range, uint64_t seed) {
+static void fill_f64(double *elements, doall_share share, Range range, uint64_t seed) {
   double last = nextafter(range.high, range.low);
-  for (int64_t index = 0; index < count; index++) {
+  for (int64_t index = share.first; index < share.end; index++) {
     double value = random_real(&range, seed, index);
     elements[index] = value < last ? value : last;
   }
 }
 
-static void fill_integers(char *elements, int size, int64_t count, Range range, uint64_t seed) {
-  for (int64_t index = 0; index < count; index++) {
+static void fill_integers(char *elements, int size, doall_share share, Range range, uint64_t seed) {
+  for (int64_t index = share.first; index < share.end; index++) {
     uint64_t value = range.first + (uint64_t)((unsigned __int128)range.span * random_bits(seed, index) >> 64);
     copy_element(elements + index * size, &value, size);
   }
@@ -129,15 +131,15 @@ bool generate_random(Input *input) {
   int64_t shape[DOALL_MAX_RANK];
   Range range;
   if (!parse_shape(input, shape_end, shape) || !parse_range(input, shape_end, &range)) return false;
-  void *elements = input_create(input, shape);
+  doall_share share;
+  void *elements = input_create_share(input, shape, &share);
   if (!elements) return false;
-  int64_t count = doall_array_count(input->array);
   uint64_t seed = XXH64(parameter->name, strlen(parameter->name), 0);
   if (parameter->type == DOALL_F32)
-    fill_f32(elements, count, range, seed);
+    fill_f32(elements, share, range, seed);
   else if (parameter->type == DOALL_F64)
-    fill_f64(elements, count, range, seed);
+    fill_f64(elements, share, range, seed);
   else
-    fill_integers(elements, doall_type_size(parameter->type), count, range, seed);
+    fill_integers(elements, doall_type_size(parameter->type), share, range, seed);
   return true;
 }

@@ -32,6 +32,11 @@ char *input_create(Input *input, const int64_t *shape) {
   return input->array ? doall_array_write(input->array, input->error) : NULL;
 }
 
+char *input_create_share(Input *input, const int64_t *shape, doall_share *share) {
+  char *elements = input_create(input, shape);
+  return elements && doall_array_divide(input->array, share, input->error) ? elements : NULL;
+}
+
 FILE *input_open(const Input *input, const char *path) {
   struct stat status;
   FILE *file = NULL;

@@ -3,7 +3,7 @@
 #ifndef DOALL_INPUT_H
 #define DOALL_INPUT_H
 
-#include "doall/runtime.h"
+#include "doall/cluster.h"
 
 #include <string.h>
 
@@ -20,6 +20,8 @@ bool input_fail(const Input *input, const char *format, ...) __attribute__((form
 bool input_out_of_memory(const Input *input);
 // Creates the array, with the parameter's rank, and returns its elements; or NULL after an error.
 char *input_create(Input *input, const int64_t *shape);
+// The same, where each rank of a cluster fills only its share of the elements.
+char *input_create_share(Input *input, const int64_t *shape, doall_share *share);
 FILE *input_open(const Input *input, const char *path);
 
 // Elements of the parameter's type that are gathered before their shape is known.

@@ -1,5 +1,6 @@
 #include "cli/invoke.h"
 
+#include "cli/ranks.h"
 #include "cli/results.h"
 
 static void print_help(const Command *command, const char *spelling) {
@@ -17,8 +18,13 @@ static void print_dump(void *user, const char *text) { fputs(text, user); }
 
 bool invoke_command(const Command *command, const char *spelling, int count, char **words,
                     doall_error *error) {
+  doall_cluster *cluster = NULL;
+  bool has_ranks = command->takes & TAKES_PLACES && command->takes & TAKES_ARGUMENTS;
+  if (has_ranks && !ranks_join(count, words, &cluster, error)) return false;
   Options options;
   bool succeeded = options_parse(&options, spelling, command->takes, count, words, error);
+  options.context.cluster = cluster;
+  options.context.threads = ranks_threads(cluster, options.context.threads);
   options.compile.dump = print_dump;
   options.compile.user = stderr;
   if (succeeded && options.help)
@@ -26,7 +32,7 @@ bool invoke_command(const Command *command, const char *spelling, int count, cha
   else if (succeeded)
     succeeded = command->run(&options, error);
   options_release(&options);
-  return succeeded;
+  return ranks_leave(cluster, succeeded, error);
 }
 
 int invoke_finish(bool succeeded, doall_error *error) {

@@ -27,8 +27,11 @@ static bool compile(Job *job, const Options *options, doall_error *error) {
   doall_compile_options settings = options->compile;
   for (int index = 0; index < options->arguments.count; index++)
     settings.expects_launches |= looks_large(options->arguments.items[index]);
+  // One rank of each machine goes first, and the others find its work in the cache.
+  bool leads = doall_cluster_rank(job->cluster).local_rank == 0;
+  if (!leads && !doall_cluster_agree(job->cluster, true, error)) return false;
   job->module = doall_compile(job->context, &settings, error);
-  return job->module;
+  return leads ? doall_cluster_agree(job->cluster, job->module, error) : job->module != NULL;
 }
 
 // The results are what the function returns, and then its inout parameters.
@@ -43,8 +46,8 @@ static void list_results(Job *job) {
 }
 
 bool job_prepare(Job *job, const Options *options, bool prints, doall_error *error) {
-  *job = (Job){0};
-  doall_prepare_process(options->context.threads, true);
+  *job = (Job){.cluster = options->context.cluster};
+  doall_prepare_process(options->context.threads, !job->cluster);
   job->progress = progress_create();
   progress_set(job->progress, "compiling");
   doall_context_options settings = options->context;
@@ -63,8 +66,9 @@ bool job_prepare(Job *job, const Options *options, bool prints, doall_error *err
   job->program = program;
   list_results(job);
   progress_set(job->progress, "reading the arguments");
-  return output_assign(&job->results, options->outputs, error) &&
-         arguments_read(job->context, program, options->arguments, job->arguments, error);
+  bool ready = output_assign(&job->results, options->outputs, error) &&
+               arguments_read(job->context, program, options->arguments, job->arguments, error);
+  return doall_cluster_agree(job->cluster, ready, error);
 }
 
 bool job_call(Job *job, doall_error *error) {
@@ -73,7 +77,7 @@ bool job_call(Job *job, doall_error *error) {
 
 bool job_write_results(Job *job, doall_error *error) {
   progress_set(job->progress, "writing the results");
-  return output_write(&job->results, error);
+  return ranks_write(job->cluster, &job->results, error);
 }
 
 static void release_values(const doall_parameter *parameters, doall_value *values, int count) {

@@ -4,9 +4,10 @@
 
 #include "cli/options.h"
 #include "cli/progress.h"
-#include "cli/results.h"
+#include "cli/ranks.h"
 
 typedef struct {
+  doall_cluster *cluster; // NULL without --mpi
   doall_context *context;
   doall_module *module;
   const doall_program *program;

@@ -108,7 +108,7 @@ static bool read_batch(Reader *reader, char *target, int64_t count) {
 
 static bool read_in_order(Reader *reader, char *elements, int64_t count) {
   doall_type type = reader->input->parameter->type;
-  int64_t batch = reader->header->type == type ? count : BATCH_ELEMENTS;
+  int64_t batch = reader->header->type == type ? count - reader->position : BATCH_ELEMENTS;
   while (reader->position < count) {
     int64_t left = count - reader->position;
     if (!read_batch(reader, elements + reader->position * doall_type_size(type), left < batch ? left : batch))
@@ -149,16 +149,22 @@ static bool read_transposed(Reader *reader, char *elements, int64_t count) {
 }
 
 bool npy_read_elements(Input *input, FILE *file, const NpyHeader *header) {
-  char *elements = input_create(input, header->shape);
+  // A rank reads only its share, where that is one stretch of a file that it can seek in.
+  bool transposed = header->fortran_order && header->rank > 1;
+  bool in_shares = !transposed && fileno(file) >= 0 && ftello(file) >= 0;
+  doall_share share = {0};
+  char *elements =
+      in_shares ? input_create_share(input, header->shape, &share) : input_create(input, header->shape);
   if (!elements) return false;
-  int64_t count = doall_array_count(input->array);
-  if (count == 0) return true;
+  int64_t count = in_shares ? share.end : doall_array_count(input->array);
+  if (count == share.first) return true;
+  if (share.first > 0 && fseeko(file, share.first * header->size, SEEK_CUR) != 0)
+    return input_fail(input, "cannot read %s: %m", input->text);
   size_t room =
       (size_t)(count < TRANSPOSED_BATCH_ELEMENTS ? count : TRANSPOSED_BATCH_ELEMENTS) * sizeof(doall_scalar);
   char *buffers = malloc(2 * room);
   if (!buffers) return input_out_of_memory(input);
-  Reader reader = {input, file,    header,        header->fortran_order && header->rank > 1,
-                   0,     buffers, buffers + room};
+  Reader reader = {input, file, header, transposed, share.first, buffers, buffers + room};
   bool read = (reader.transposed ? read_transposed : read_in_order)(&reader, elements, count);
   free(buffers);
   return read;

@@ -11,6 +11,8 @@ typedef enum {
   OPTION_STRICT_FP,
   OPTION_OUTPUT,
   OPTION_DEVICE,
+  OPTION_MPI,
+  OPTION_STREAM,
   OPTION_MAPPING,
   OPTION_THREADS,
   OPTION_GRAIN,
@@ -47,8 +49,11 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_STRICT_FP] = {NULL, "--strict-fp", NULL, TAKES_SOURCE, "no regrouping and no fused multiply-add"},
     [OPTION_OUTPUT] = {"-o", "--output", "NAME=PATH", TAKES_ARGUMENTS,
                        "write a result to a .npy, .npz, .csv, .tsv, .txt or .png file"},
-    [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS | TAKES_BUILD,
-                       "an index, gpu, cpu, part of a name, or interp"},
+    [OPTION_DEVICE] = {NULL, "--device", "DEVICE", TAKES_ARGUMENTS | TAKES_BUILD | TAKES_PLACES,
+                       "an index, gpu, cpu, part of a name, or interp; 0,1 for several"},
+    [OPTION_MPI] = {NULL, "--mpi", NULL, TAKES_PLACES, "split the work between the ranks of mpirun"},
+    [OPTION_STREAM] = {NULL, "--stream", NULL, TAKES_PLACES,
+                       "be ready from the start for arrays that outgrow the device"},
     [OPTION_MAPPING] = {NULL, "--mapping", "cpu|gpu", TAKES_MAPPING,
                         "the style of kernel; even tiny loops become kernels"},
     [OPTION_THREADS] = {NULL, "--threads", "N", TAKES_ARGUMENTS, "use at most N threads of a CPU"},
@@ -164,6 +169,8 @@ static bool apply(Options *options, OptionName name, const char *value) {
   case OPTION_STRICT_FP: options->compile.strict_fp = true; break;
   case OPTION_OUTPUT: return add_binding(&options->outputs, value);
   case OPTION_DEVICE: options->context.device = value; break;
+  case OPTION_MPI:
+  case OPTION_STREAM: options->compile.spread = true; break;
   case OPTION_MAPPING:
     options->compile.mapping = strcmp(value, "gpu") == 0 ? DOALL_MAPPING_GPU : DOALL_MAPPING_CPU;
     return strcmp(value, "gpu") == 0 || strcmp(value, "cpu") == 0;

@@ -19,7 +19,8 @@ typedef enum {
   TAKES_BUILD = 1 << 13,
   TAKES_NO_FILE = 1 << 14, // though it takes the other options of a source: the program is built in
   TAKES_PROFILE = 1 << 20,
-  TAKES_RUNNING = TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON,
+  TAKES_PLACES = 1 << 21, // the options that split a program between places
+  TAKES_RUNNING = TAKES_SOURCE | TAKES_ARGUMENTS | TAKES_MAPPING | TAKES_JSON | TAKES_PLACES,
 } Takes;
 
 typedef struct {

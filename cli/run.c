@@ -8,8 +8,8 @@ bool command_run(const Options *options, doall_error *error) {
   progress_set(job.progress, "running");
   succeeded = succeeded && job_call(&job, error);
   progress_set(job.progress, NULL);
-  succeeded =
-      succeeded && results_print(&job.results, options->json, error) && job_write_results(&job, error);
+  succeeded = succeeded && ranks_print(job.cluster, &job.results, options->json, error) &&
+              job_write_results(&job, error);
   job_release(&job);
   return succeeded;
 }

@@ -1,6 +1,8 @@
 #include "runtime/array.h"
 
+#include "doall/cluster.h"
 #include "runtime/error.h"
+#include "runtime/spread/outgrow.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -87,7 +89,7 @@ doall_array *array_create(doall_context *context, const doall_site *site, doall_
   array = describe(context, site, type, rank, shape, error);
   if (!array) return NULL;
   int64_t bytes = measure(array, error);
-  if (bytes >= 0) {
+  if (bytes >= 0 && !(context->attempt && outgrow_interrupts(context->attempt, bytes))) {
     array->block = pool_take(&context->pool, (size_t)bytes);
     if (array->block) return array;
     char text[TYPE_TEXT];
@@ -221,7 +223,11 @@ void *doall_array_write(doall_array *array, doall_error *error) {
 
 bool doall_array_upload(doall_array *array, doall_error *error) {
   doall_context *context = array->context;
-  if (!context->device.id || context->pool.shared) return true;
+  // A call moves the rows of a divided array, or of one that it must stream, as it needs them.
+  bool in_parts = doall_context_places(context) > 1 || array->block->sheet ||
+                  (int64_t)context->pool.live_bytes > context->device.facts.memory_bytes ||
+                  (int64_t)array->block->capacity > context->device.facts.buffer_limit;
+  if (!context->device.id || context->pool.shared || in_parts) return true;
   context_lock(context);
   bool moved = queue_open(&context->queue, error) && array_to_device(array, error) &&
                queue_wait(&context->queue, array->block->used, error);

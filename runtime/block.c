@@ -15,7 +15,7 @@ static void map_pages(Block *block, unsigned serial) {
   size_t offset = (size_t)(serial % STAGGER_COUNT) * STAGGER_STEP;
   size_t slack = block->capacity >= HUGE_PAGE ? HUGE_PAGE : 0;
   size_t bytes = slack + offset + block->capacity;
-  char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) return;
   block->mapping = pages;
   block->mapping_bytes = bytes;
@@ -72,7 +72,7 @@ bool block_to_host(Block *block, Queue *queue, int mode, doall_error *error) {
     return false;
   block->host_stale = false;
   if (!queue_wait(queue, block_obstacle(block, mode), error)) return false;
-  if (mode & DOALL_WRITE) block->device_stale = true;
+  if (mode & DOALL_WRITE) block->device_stale = block->changed = true;
   return true;
 }
 
@@ -96,5 +96,6 @@ void block_mark(Block *block, const Queue *queue, int mode) {
   block->used = queue->issued;
   if (!(mode & DOALL_WRITE)) return;
   block->written = queue->issued;
+  block->changed = true;
   block->host_stale = !block->shared;
 }

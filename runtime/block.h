@@ -17,8 +17,10 @@ typedef struct Block {
   bool borrowed;         // the host's memory is the application's
   void *mapping;         // the pages of a large block
   size_t mapping_bytes;
-  doall_array *spare; // the description of the last array to have it, for the next one to reuse
-  struct Block *next; // in the pool
+  doall_array *spare;  // the description of the last array to have it, for the next one to reuse
+  struct Sheet *sheet; // where its rows are, once a spread program has used it; otherwise NULL
+  bool changed;        // since this was last cleared
+  struct Block *next;  // in the pool
 } Block;
 
 // Both return NULL when there is no memory. `serial` decides where in its first page a large block starts.
@@ -31,7 +33,7 @@ void block_release(Block *block, Queue *queue);
 bool block_to_host(Block *block, Queue *queue, int mode, doall_error *error);
 // The same for a block with no buffer, which no command can be using.
 static inline void *block_on_host(Block *block, int mode) {
-  block->device_stale |= (mode & DOALL_WRITE) != 0;
+  if (mode & DOALL_WRITE) block->device_stale = block->changed = true;
   return block->host;
 }
 // Makes the buffer ready for a kernel, once the commands now in the queue have run.

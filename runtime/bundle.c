@@ -11,7 +11,9 @@ struct doall_library {
   const doall_bundle *bundle;
   doall_style style;
   pthread_mutex_t lock;
-  doall_function *functions[]; // each NULL until it is needed, so one that cannot run here spoils no other
+  // Two for each entry point, the second being the one that streams. Each is NULL until it is needed, so one
+  // that cannot run here spoils no other.
+  doall_function *functions[];
 };
 
 // These are the features that kernels/build/link.c lets the C compiler use.
@@ -45,25 +47,27 @@ static doall_style wanted_style(const doall_library *library) {
 }
 
 // How well a variant serves, or 0 if it cannot. Either mapping is right on any device that has room for it.
-static int merit(const doall_library *library, const doall_variant *variant) {
+static int merit(const doall_library *library, const doall_variant *variant, bool spread) {
   const doall_device *device = &library->context->device.facts;
   doall_style wanted = wanted_style(library);
   bool insists = library->style != DOALL_STYLE_ANY;
   if (variant->style != wanted && (insists || wanted == DOALL_STYLE_IN_ORDER)) return 0;
   if (variant->style == DOALL_STYLE_IN_ORDER) return 1;
   if (variant->group_limit > device->group_limit || variant->local_bytes > device->local_bytes) return 0;
-  return 2 + 2 * (variant->style == wanted) + (variant->always_launches == insists);
+  if (variant->program->spreads && !spread) return 0;
+  return 2 + 4 * variant->program->spreads + 2 * (variant->style == wanted) +
+         (variant->always_launches == insists);
 }
 
 static const doall_variant *choose(const doall_library *library, const doall_bundled_entry *entry,
-                                   doall_error *error) {
+                                   bool spread, doall_error *error) {
   doall_level level = bundle_host_level();
   const doall_variant *best = NULL;
   bool fits_host = false;
   for (const doall_variant *each = entry->variants; each < entry->variants + entry->variant_count; each++) {
     if (each->level > level) continue;
     fits_host = true;
-    if (merit(library, each) >= (best ? merit(library, best) : 1)) best = each;
+    if (merit(library, each, spread) >= (best ? merit(library, best, spread) : 1)) best = each;
   }
   if (best) return best;
   if (!fits_host)
@@ -89,7 +93,7 @@ doall_library *doall_library_create(doall_context *context, const doall_bundle *
     return NULL;
   }
   doall_library *library =
-      calloc(1, sizeof *library + sizeof(doall_function *) * (size_t)bundle->entry_count);
+      calloc(1, sizeof *library + sizeof(doall_function *) * 2 * (size_t)bundle->entry_count);
   if (!library) {
     error_out_of_memory(error);
     return NULL;
@@ -104,26 +108,57 @@ doall_library *doall_library_create(doall_context *context, const doall_bundle *
 
 void doall_library_release(doall_library *library) {
   if (!library) return;
-  for (int entry = 0; entry < library->bundle->entry_count; entry++)
-    doall_function_release(library->functions[entry]);
+  for (int slot = 0; slot < 2 * library->bundle->entry_count; slot++)
+    doall_function_release(library->functions[slot]);
   doall_context_release(library->context);
   pthread_mutex_destroy(&library->lock);
   free(library);
 }
 
-static doall_function *bind(const doall_library *library, int entry, doall_error *error) {
-  const doall_variant *variant = choose(library, &library->bundle->entries[entry], error);
+static doall_function *find_streaming(void *owner, doall_function *plain, doall_error *error);
+
+static bool has_spread_variant(const doall_library *library, const doall_bundled_entry *entry) {
+  for (const doall_variant *each = entry->variants; each < entry->variants + entry->variant_count; each++)
+    if (each->program->spreads && each->level <= bundle_host_level() && merit(library, each, true))
+      return true;
+  return false;
+}
+
+static doall_function *bind(doall_library *library, int slot, doall_error *error) {
+  const doall_bundled_entry *entry = &library->bundle->entries[slot / 2];
+  bool spread = slot % 2 || library->context->link || library->context->peer;
+  const doall_variant *variant = choose(library, entry, spread, error);
   doall_function *function =
       variant ? doall_function_create(library->context, variant->program, error) : NULL;
-  if (function) function->binaries = (Binaries){variant->binaries, variant->binary_count};
+  if (!function) return NULL;
+  function->binaries = (Binaries){variant->binaries, variant->binary_count};
+  if (!spread && has_spread_variant(library, entry))
+    function->streaming = (StreamingForm){find_streaming, library};
   return function;
 }
 
-doall_function *doall_library_function(doall_library *library, int entry, doall_error *error) {
+static doall_function *function_in(doall_library *library, int slot, doall_error *error) {
   if (!error_check_created(error, library, "module")) return NULL;
   pthread_mutex_lock(&library->lock);
-  if (!library->functions[entry]) library->functions[entry] = bind(library, entry, error);
-  doall_function *function = library->functions[entry];
+  if (!library->functions[slot]) library->functions[slot] = bind(library, slot, error);
+  doall_function *function = library->functions[slot];
   pthread_mutex_unlock(&library->lock);
   return function;
+}
+
+static doall_function *find_streaming(void *owner, doall_function *plain, doall_error *error) {
+  doall_library *library = owner;
+  int slot = 0;
+  pthread_mutex_lock(&library->lock);
+  while (library->functions[slot] != plain) slot += 2;
+  pthread_mutex_unlock(&library->lock);
+  return function_in(library, slot + 1, error);
+}
+
+doall_function *doall_library_function(doall_library *library, int entry, doall_error *error) {
+  return function_in(library, 2 * entry, error);
+}
+
+doall_function *doall_library_streaming_function(doall_library *library, int entry, doall_error *error) {
+  return function_in(library, 2 * entry + 1, error);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/kernels.h"
+#include "runtime/spread/devices.h"
 #include "runtime/stack.h"
 
 #include <sched.h>
@@ -15,11 +16,22 @@ int context_threads(int limit) {
   return limit > 0 && limit < usable ? limit : usable;
 }
 
+// A setting for tests, with which small arrays outgrow a device.
+static void limit_memory(doall_device *device) {
+  const char *setting = getenv("DOALL_DEVICE_BYTES");
+  int64_t bytes = setting ? strtoll(setting, NULL, 10) : 0;
+  if (bytes <= 0 || bytes >= device->memory_bytes) return;
+  device->memory_bytes = bytes;
+  if (device->buffer_limit > bytes / 4) device->buffer_limit = bytes / 4;
+}
+
 doall_context *doall_context_create(const doall_context_options *options, doall_error *error) {
   const doall_context_options defaults = {0};
   if (!options) options = &defaults;
+  if (devices_are_asked(options)) return devices_create_context(options, error);
   Device device;
   if (!device_select(&device, options->device, error)) return NULL;
+  limit_memory(&device.facts);
   if (device.facts.kind == DOALL_DEVICE_CPU && options->threads > 0 &&
       options->threads < device.facts.compute_units)
     device.facts.compute_units = options->threads;
@@ -42,6 +54,7 @@ void context_leave(doall_context *context) {
   bool last = --context->references == 0;
   context_unlock(context);
   if (!last) return;
+  doall_context_release(context->peer);
   block_release(context->status, &context->queue);
   pool_trim(&context->pool);
   queue_close(&context->queue);

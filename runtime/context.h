@@ -17,7 +17,11 @@ struct doall_context {
   int threads;   // the most that tasks may use
   void (*print)(void *user, const char *line);
   void *user;
-  const volatile int *stop; // the application's flag, or NULL
+  const volatile int *stop;   // the application's flag, or NULL
+  struct doall_cluster *link; // to the other places: the cluster or, during a call, the peers; or NULL
+  doall_context *peer;        // of the next device, or NULL
+  int64_t bytes_sent;         // between the devices
+  struct Attempt *attempt;    // of a call that may start again, streaming; or NULL
 };
 
 static inline void context_lock(doall_context *context) { pthread_mutex_lock(&context->lock); }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINE_WIDTH = 100, LONG_ARRAY = 1000, EDGE_ITEMS = 3 };
+enum { LINE_WIDTH = 100 };
 
 // Writes the shortest digits that read back as `magnitude`, and returns the power of ten of the first. The C
 // library writes and reads the locale's decimal point, which is then left behind.
@@ -109,10 +109,10 @@ static void lay_out(Layout *layout, int dimension, int64_t offset) {
   put(layout, 0, "[");
   for (int64_t index = 0; index < extent; index++) {
     if (index > 0) separate(layout, dimension);
-    if (layout->shortened && index == EDGE_ITEMS && extent - EDGE_ITEMS > index) {
+    if (layout->shortened && index == DOALL_FORMAT_EDGE && extent - DOALL_FORMAT_EDGE > index) {
       put(layout, 0, "...");
       separate(layout, dimension);
-      index = extent - EDGE_ITEMS;
+      index = extent - DOALL_FORMAT_EDGE;
     }
     lay_out(layout, dimension + 1, offset * extent + index);
   }
@@ -127,7 +127,7 @@ void doall_format_array(FILE *stream, int column, doall_type type, int rank, con
     fputs("[]", stream);
     return;
   }
-  Layout layout = {NULL, type, rank, shape, elements, count > LONG_ARRAY, 0, column, column};
+  Layout layout = {NULL, type, rank, shape, elements, count > DOALL_FORMAT_LONG, 0, column, column};
   lay_out(&layout, 0, 0);
   layout.stream = stream;
   layout.column = column;

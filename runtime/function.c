@@ -2,6 +2,7 @@
 #include "runtime/call.h"
 #include "runtime/error.h"
 #include "runtime/kernels.h"
+#include "runtime/spread/spread.h"
 #include "runtime/stack.h"
 
 #include <stdlib.h>
@@ -29,6 +30,7 @@ doall_function *doall_function_create(doall_context *context, const doall_progra
 
 void doall_function_release(doall_function *function) {
   if (!function) return;
+  doall_function_release(function->peer);
   context_lock(function->context);
   kernels_release(function->kernels, function->program->kernel_count);
   context_leave(function->context);
@@ -37,14 +39,25 @@ void doall_function_release(doall_function *function) {
 
 const doall_program *doall_function_program(const doall_function *function) { return function->program; }
 
-static bool check_argument(const Call *call, const doall_parameter *parameter, const doall_array *array) {
-  if (!array || array->context != call->context)
-    return doall_fail(call->error, DOALL_BAD_INPUT, "`%s` needs an array of the function's own context",
+static bool check_argument(const doall_context *context, const doall_parameter *parameter,
+                           const doall_array *array, doall_error *error) {
+  if (!array || array->context != context)
+    return doall_fail(error, DOALL_BAD_INPUT, "`%s` needs an array of the function's own context",
                       parameter->name);
   if (array->type == parameter->type && array->rank == parameter->rank) return true;
-  return doall_fail(call->error, DOALL_BAD_INPUT, "`%s` needs %s of rank %d, but was given %s of rank %d",
+  return doall_fail(error, DOALL_BAD_INPUT, "`%s` needs %s of rank %d, but was given %s of rank %d",
                     parameter->name, doall_type_name(parameter->type), parameter->rank,
                     doall_type_name(array->type), array->rank);
+}
+
+bool function_check_arguments(const doall_function *function, const doall_value *arguments,
+                              doall_error *error) {
+  for (int index = 0; index < function->program->parameter_count; index++) {
+    const doall_parameter *parameter = &function->program->parameters[index];
+    if (parameter->rank > 0 && !check_argument(function->context, parameter, arguments[index].array, error))
+      return false;
+  }
+  return true;
 }
 
 static bool overlap(const doall_array *first, const doall_array *second) {
@@ -76,7 +89,6 @@ static bool take_arguments(Call *call, const doall_value *arguments, doall_value
     const doall_parameter *parameter = &program->parameters[index];
     values[index] = arguments[index];
     if (parameter->rank == 0) continue;
-    if (!check_argument(call, parameter, values[index].array)) return false;
     if (values[index].array->home) values[index].array->home->device_stale = true;
   }
   for (int index = 0; index < program->parameter_count; index++)
@@ -150,18 +162,20 @@ static bool run_with_stack(Call *call, doall_value *arguments, doall_value *resu
   return run.succeeded;
 }
 
-bool doall_function_call(doall_function *function, doall_value *arguments, doall_value *results,
-                         doall_error *error) {
+bool function_run(doall_function *function, doall_value *arguments, doall_value *results,
+                  doall_error *error) {
   const doall_program *program = function->program;
   doall_value values[program->parameter_count + 1];
   Call call;
-  context_lock(function->context);
   call_start(&call, function, error);
   bool succeeded = take_arguments(&call, arguments, values);
   if (succeeded) {
-    succeeded = run_with_stack(&call, values, results);
+    succeeded = (!program->spreads || spread_start(&call, values)) && run_with_stack(&call, values, results);
     succeeded &= call_settle(&call);
+    if (program->spreads) succeeded = spread_finish(&call, succeeded, values, results);
     succeeded &= return_arguments(&call, arguments, values);
+  } else if (program->spreads) {
+    doall_cluster_agree(function->context->link, false, error);
   }
   if (succeeded) {
     hand_over_results(&call, results);
@@ -172,6 +186,5 @@ bool doall_function_call(doall_function *function, doall_value *arguments, doall
     for (int index = 0; index < program->result_count; index++) results[index] = (doall_value){0};
   }
   call_end(&call);
-  context_unlock(function->context);
   return succeeded;
 }

@@ -1,5 +1,7 @@
 #include "runtime/pool.h"
 
+#include "runtime/spread/sheet.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -117,6 +119,7 @@ static void give_small(Pool *pool, Block *block) {
 }
 
 void pool_give(Pool *pool, Block *block) {
+  if (block->sheet) sheet_release(block);
   if (block->borrowed) {
     block_release(block, pool->queue);
   } else if (block->capacity <= BLOCK_SMALL_LIMIT) {

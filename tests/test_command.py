@@ -46,7 +46,7 @@ def test_help_and_version(doall):
         ("run program.doall x=1 --mapping tpu", "cpu|gpu"),
         ("run program.doall x=1 --threads 0", "whole number"),
         ("run program.doall x=1 -D NOTHING=1", "NOTHING"),
-        ("run program.doall x=1 --device 0,1", "one device at a time"),
+        ("run program.doall x=1 --device 0,", "an index on each side"),
         ("check program.doall x=1", "does not expect `x=1`"),
     ],
 )

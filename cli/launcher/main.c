@@ -62,7 +62,9 @@ doall_module *doall_compile(doall_context *context, const doall_compile_options 
     return NULL;
   }
   module->library = doall_library_create(context, &doall_built_bundle, choose_style(options), error);
-  if (module->library) module->function = doall_library_function(module->library, entry, error);
+  if (module->library)
+    module->function = (options->spread ? doall_library_streaming_function
+                                        : doall_library_function)(module->library, entry, error);
   if (module->function) return module;
   doall_module_release(module);
   return NULL;

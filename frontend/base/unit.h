@@ -42,6 +42,7 @@ typedef struct {
   int budgets_spent;  // how many questions isl has given up on
   int hard_questions; // how many have had a deep nest or many divisions
   bool strict_fp;
+  bool spread;  // loops are split between places, and arrays may be streamed
   double grain; // the least work that is worth a task, or 0 for the default
   bool forks;   // the host code that was emitted has tasks
 } Unit;

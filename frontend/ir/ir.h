@@ -283,6 +283,7 @@ struct IrFunction {
   bool called;      // it is the target of calls rather than an entry point, and its arrays are strided
   bool overlapping; // a called function whose inout parameters may overlap, so nothing in it is reordered
   bool on_host;     // from task extraction: none of its loops may be launched
+  bool is_service;  // from the partitioner: it has no body, and names a member of doall_spread
   IrExpr *shallow;  // NULL, or a condition on the parameters under which its recursion ends soon
 };
 

@@ -49,5 +49,5 @@ doall_program ir_signature(Unit *unit, IrFunction *entry) {
                          .parameter_count = entry->parameters.count,
                          .results = entry->results.items,
                          .result_count = entry->results.count,
-                         .recursive = ir_contains(entry->body, IR_KIND(STMT_CALL))};
+                         .recursive = ir_reachable(unit, entry).count > 1};
 }

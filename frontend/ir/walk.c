@@ -252,7 +252,7 @@ typedef struct {
 
 static bool note_callee(IrStmt *stmt, void *context) {
   Reaching *reaching = context;
-  if (stmt->kind != STMT_CALL) return false;
+  if (stmt->kind != STMT_CALL || ir_calls_service(stmt)) return false;
   EACH (known, reaching->found)
     if (*known == stmt->call.function) return false;
   PUSH(&reaching->unit->arena, reaching->found, stmt->call.function);

@@ -83,7 +83,12 @@ IrBlock ir_clone(Unit *unit, IrBlock block, IrRenaming *renaming); // the renami
 // A copy of a block with `value` for `var`.
 IrBlock ir_clone_with(IrBlock block, const IrVar *var, IrExpr *value);
 
-// The functions that `entry` reaches, starting with itself.
+// Whether a statement calls one of the runtime's doall_spread services, which are functions with no body.
+static inline bool ir_calls_service(const IrStmt *stmt) {
+  return stmt->kind == STMT_CALL && stmt->call.function->is_service;
+}
+
+// The functions that `entry` reaches, starting with itself. Services are not among them.
 IrFunctions ir_reachable(Unit *unit, IrFunction *entry);
 
 #endif

@@ -66,5 +66,7 @@ doall_library *doall_library_create(doall_context *context, const doall_bundle *
 void doall_library_release(doall_library *library);
 // The library owns the function.
 doall_function *doall_library_function(doall_library *library, int entry, doall_error *error);
+// The form that a call turns to when its arrays outgrow the device. Only executables carry one.
+doall_function *doall_library_streaming_function(doall_library *library, int entry, doall_error *error);
 
 #endif

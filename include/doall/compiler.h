@@ -25,6 +25,9 @@ typedef struct {
   bool strict_fp;
   double grain;          // the least work, in simple operations, that is worth a task; 0 for the default
   bool expects_launches; // the data will be large, so the kernels are built while the C compiler runs
+  // Compiles the form that splits loops between places and streams arrays, as a context with several places
+  // does anyway. Without it, that form is compiled when a call first needs it.
+  bool spread;
   // Receives the stages of compilation that $DOALL_DUMP names.
   void (*dump)(void *user, const char *text);
   void *user;

@@ -45,12 +45,31 @@ typedef struct {
   bool in_loop;
 } doall_check_report;
 
+// What a statement needs of an array or a scalar, when there are several places.
+typedef struct {
+  const char *name;
+  const char *part;  // "block", "halo", "rows", "whole", "merged" or, of a scalar, "partial"
+  const char *words; // what that means for what is sent
+  bool written;
+} doall_split_array;
+
+typedef struct {
+  const char *file;
+  int line;
+  const char *variable; // of a loop, or NULL
+  const char *how;      // "split", "in turn", "one place" or "everywhere"
+  const doall_split_array *arrays;
+  int array_count;
+} doall_split_report;
+
 typedef struct {
   const char *listing; // the source, annotated with all of the following
   const doall_loop_report *loops;
   const doall_statement_report *statements;
   const doall_check_report *checks;
   int loop_count, statement_count, check_count;
+  const doall_split_report *splits; // only with the option `spread`
+  int split_count;
 } doall_explanation;
 
 // Plans the entry point, and what it calls, for this machine's CPU, or for a typical GPU under that mapping.

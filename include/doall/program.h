@@ -31,6 +31,9 @@ typedef struct {
 typedef enum {
   DOALL_READ = 1,
   DOALL_WRITE = 2, // elements that are not written keep their values
+  // Only of a spread program's launch: the kernel may be given part of the array. It takes one more argument,
+  // the i64 index of the element at which that part starts.
+  DOALL_WINDOW = 4,
 } doall_mode;
 
 // A kernel argument: an array with the union of its modes or, where `array` is NULL, `size` bytes of `value`.
@@ -77,6 +80,42 @@ typedef struct doall_fork {
   int64_t overlap; // afterwards, the nanoseconds of work that lay beside the longest task
 } doall_fork;
 
+// A *spread* program runs at several places at once, or streams its arrays through a device.
+
+typedef enum {
+  DOALL_SPLIT_SHARES = 1,   // the loop writes cells
+  DOALL_SPLIT_ORDERED = 2,  // its blocks must be combined in order
+  DOALL_SPLIT_IN_TURN = 4,  // each block goes on from the cells that the one before leaves
+  DOALL_SPLIT_CAN_FAIL = 8, // it has checks
+} doall_split_trait;
+
+typedef enum {
+  DOALL_STEP_DONE,
+  DOALL_STEP_RUN,         // the iterations from `first` up to `end`
+  DOALL_STEP_RUN_ON_HOST, // the same, without a launch
+  DOALL_STEP_RESET,       // set the cells to their identities
+  DOALL_STEP_SHARE,       // offer the cells, gather, and combine those of the places from `first` up to `end`
+} doall_step;
+
+// In place of an access: a kernel may pass over these rows, but nothing depends on their values.
+#define DOALL_NEED_ROOM (-1)
+
+typedef struct {
+  // Declares that the next statement makes a doall_access to some rows, which are indices of the first
+  // dimension: slope * i + below to slope * i + above, in each iteration i from `from` to `to`. On a `ring`
+  // they are taken modulo the extent. An update stands for those that collide; any other is a write.
+  bool (*need)(doall_call *, doall_array *, int64_t access, int64_t from, int64_t to, int64_t slope,
+               int64_t below, int64_t above, int64_t ring);
+  // The statement is one that every place runs.
+  bool (*hold)(doall_call *);
+  // The statement is a parallel loop, with a union of doall_split_trait. Its steps follow.
+  bool (*split)(doall_call *, int64_t low, int64_t high, int64_t traits);
+  bool (*next)(doall_call *, int64_t *step, int64_t *first, int64_t *end);
+  bool (*offer)(doall_call *, const void *cell, int64_t size);
+  bool (*gather)(doall_call *);
+  bool (*take)(doall_call *, int64_t place, int64_t index, void *cell, int64_t size);
+} doall_spread;
+
 // One call of an entry point. The services are reached through it, so a program links to nothing.
 // A service that returns false or NULL has recorded the error: the program returns false at once, and the
 // runtime releases whatever the call still owns.
@@ -120,6 +159,8 @@ struct doall_call {
   int abandoned; // as `stop`, but set in a task when another has failed
   // Returns once every task has ended or, after a failure, given up.
   bool (*fork)(doall_call *, doall_fork *);
+
+  const doall_spread *spread; // only for a program that `spreads`
 };
 
 // A parameter or a result. One of rank 0 is passed as a scalar.
@@ -155,6 +196,7 @@ typedef struct doall_program {
   int kernel_count;
   bool kernels_can_fail; // otherwise the status record need never be read
   bool kernels_use_f64;
+  bool spreads;
   bool recursive; // it needs a large stack, and `stack_limit`
   // The arguments have the declared types and ranks, and no inout array overlaps another argument. An inout
   // scalar is updated in place. A result array is one that the call owns, and passes to the caller.

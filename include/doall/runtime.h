@@ -69,7 +69,8 @@ typedef struct doall_context doall_context;
 
 typedef struct {
   // An index, "gpu", "cpu", part of a name, or "interp", which never touches OpenCL. NULL means
-  // $DOALL_DEVICE, or else the best GPU, or else the CPU.
+  // $DOALL_DEVICE, or else the best GPU, or else the CPU. With indices such as "0,1", calls are split between
+  // those devices; in a cluster, the ranks of each machine take them in turn.
   const char *device;
   int threads; // the most workers on a CPU device, or 0 for no limit
   // Receives each line that a program prints, without a newline, and must not use the context. With NULL the
@@ -79,6 +80,7 @@ typedef struct {
   // A flag that outlives the context, or NULL. While it is not zero, calls fail at the next step of a long
   // loop. A signal handler or another thread may set it, and the application clears it.
   const volatile int *stop;
+  struct doall_cluster *cluster; // from doall/cluster.h, or NULL; it must outlive the context
 } doall_context_options;
 
 // `options` may be NULL.
@@ -137,7 +139,10 @@ bool doall_function_call(doall_function *function, doall_value *arguments, doall
 
 // The fewest digits that read back as the same value; or true, false, nan, inf or -inf.
 void doall_format_scalar(char text[DOALL_SCALAR_TEXT], doall_type type, const void *element);
-// Nested brackets in aligned rows, shortened above 1,000 elements. The text starts at `column`, from 0.
+// An array of more than so many elements is shortened, to so many items at each end of a dimension.
+#define DOALL_FORMAT_LONG 1000
+#define DOALL_FORMAT_EDGE 3
+// Nested brackets in aligned rows. The text starts at `column`, from 0.
 void doall_format_array(FILE *stream, int column, doall_type type, int rank, const int64_t *shape,
                         const void *elements);
 

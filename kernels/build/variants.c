@@ -13,6 +13,7 @@ typedef struct {
   doall_variant facts;
   Target target;
   bool embeds; // the others run too seldom to be worth a binary
+  bool spread;
 } Plan;
 typedef LIST(Plan) Plans;
 
@@ -47,6 +48,19 @@ static void plan_style(Build *build, Plans *plans, doall_style style, bool alway
   }
 }
 
+// An executable takes --mpi and several devices, and streams. A few variants serve all machines for that.
+static void plan_spread(Build *build, Plans *plans, doall_style style, bool always_launches) {
+  const Request *request = &build->request;
+  doall_level levels[] = {request->lowest,
+                          request->highest < DOALL_LEVEL_AVX2 ? request->highest : DOALL_LEVEL_AVX2};
+  int count = style == DOALL_STYLE_CPU && levels[1] > levels[0] ? 2 : 1;
+  for (int index = 0; index < count; index++) {
+    Plan plan = new_plan(style, always_launches, levels[index]);
+    plan.spread = true;
+    PUSH(build->arena, *plans, style == DOALL_STYLE_GPU ? modest(plan) : plan);
+  }
+}
+
 static bool wants_gpu_binary(const Request *request) {
   EACH (wanted, request->binaries)
     if (wanted->kind != DOALL_BINARY_DEVICE) return true;
@@ -76,6 +90,8 @@ static Plans plan_variants(Build *build) {
   }
   for (doall_style style = DOALL_STYLE_CPU; style <= DOALL_STYLE_GPU; style++) {
     if (!asked || asked == style) plan_style(build, &plans, style, asked != DOALL_STYLE_ANY, true);
+    if ((!asked || asked == style) && build->request.emit == EMIT_EXE)
+      plan_spread(build, &plans, style, asked != DOALL_STYLE_ANY);
     // An executable takes --mapping too.
     if (!asked && build->request.emit == EMIT_EXE) plan_style(build, &plans, style, true, false);
   }
@@ -130,6 +146,7 @@ static bool compile_entry(Build *build, Bundle *bundle, const doall_signature *s
   Entry entry = {.signature = signature};
   EACH (plan, plans) {
     Translation translation;
+    build->source.spread = plan->spread;
     if (!build_translate(build, signature->name, &plan->target, &translation)) return false;
     Part *part = find_part(build, bundle, &entry,
                            (Part){.host = translation.emitted.host,

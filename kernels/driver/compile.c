@@ -14,10 +14,13 @@
 #include "kernels/driver/nvidia.h"
 #include "kernels/driver/observe.h"
 #include "kernels/driver/recall.h"
+#include "kernels/driver/streaming.h"
 #include "kernels/explain/explain.h"
 #include "kernels/kernels.h"
+#include "kernels/spread/spread.h"
 #include "kernels/stencil/stencil.h"
 #include "kernels/tune/stored.h"
+#include "runtime/context.h"
 #include "runtime/error.h"
 
 #include <dlfcn.h>
@@ -33,9 +36,10 @@ struct doall_module {
   Unit unit;     // empty once compiled, unless the interpreter needs its IR
   void *library; // the host code
   doall_function *function;
-  Observer *observer; // may be NULL
-  char *observed;     // its text
-  const Aim *aim;     // while compiling; NULL for the context's device as it is
+  Streaming *streaming; // its other form, or NULL
+  Observer *observer;   // may be NULL
+  char *observed;       // its text
+  const Aim *aim;       // while compiling; NULL for the context's device as it is
   Translation translation;
 };
 
@@ -172,6 +176,7 @@ static bool generate(const Compilation *compilation, const Aim *aim, Emitted *em
   // The mappings leave a function whose arrays may overlap exactly as it is.
   IrFunctions functions = ir_reachable(unit, compilation->entry);
   EACH (function, functions) (*function)->overlapping |= target->in_order;
+  unit->spread = compilation->options->spread && !target->in_order;
   map_program(unit, compilation->entry, target);
   if (!finish_stage(compilation, "mapped")) return false;
   *emitted = emit_program(unit, compilation->entry, target);
@@ -232,8 +237,14 @@ static bool explain(Compilation *compilation) {
   if (!finish_stage(compilation, "scheduled")) return false;
   explain_scheduled(explainer);
   Target target = machine_typical_target(compilation->options->mapping);
+  Account account = compilation->options->spread ? spread_account(unit, compilation->entry, &target)
+                                                 : (Account){.text = ""};
   map_program(unit, compilation->entry, &target);
-  compilation->module->explanation = explain_mapped(explainer);
+  doall_explanation *explanation = &compilation->module->explanation;
+  *explanation = explain_mapped(explainer);
+  explanation->listing = arena_format(&unit->arena, "%s%s", explanation->listing, account.text);
+  explanation->splits = account.reports;
+  explanation->split_count = account.count;
   return finish_stage(compilation, "mapped") && (!observer || finish_observing(compilation, &target));
 }
 
@@ -333,7 +344,11 @@ doall_module *compile_on_device(doall_context *context, const doall_compile_opti
 
 doall_module *doall_compile(doall_context *context, const doall_compile_options *options,
                             doall_error *error) {
-  return compile_on_device(context, options, NULL, error);
+  doall_compile_options own = *options;
+  own.spread |= context->link || context->peer;
+  doall_module *module = compile_on_device(context, &own, NULL, error);
+  if (module && module->library && !own.spread) module->streaming = streaming_offer(module->function, &own);
+  return module;
 }
 
 doall_module *compile_to_text(const doall_compile_options *options, const Aim *aim, Translation *translation,
@@ -346,6 +361,7 @@ doall_module *compile_to_text(const doall_compile_options *options, const Aim *a
 void doall_module_release(doall_module *module) {
   if (!module) return;
   doall_function_release(module->function);
+  streaming_release(module->streaming);
   if (module->library) dlclose(module->library);
   arena_release(&module->unit.arena);
   free(module);

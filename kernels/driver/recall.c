@@ -66,8 +66,8 @@ static void add_request(Arena *arena, Key *key, const doall_compile_options *opt
   for (size_t index = 0; index < sizeof texts / sizeof *texts; index++)
     PUSH(arena, *key, texts[index] ? arena_format(arena, "=%s", texts[index]) : "");
   PUSH(arena, *key,
-       arena_format(arena, "%d %d %a %d", options->mapping, options->strict_fp, options->grain,
-                    options->define_count));
+       arena_format(arena, "%d %d %d %a %d", options->mapping, options->spread, options->strict_fp,
+                    options->grain, options->define_count));
   for (int index = 0; index < options->define_count; index++) PUSH(arena, *key, options->defines[index]);
   // The same relative path in two folders should not have to share one record.
   char *folder = arena_allocate(arena, PATH_MAX);

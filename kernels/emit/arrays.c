@@ -43,9 +43,10 @@ void arrays_swap(Writer *w, const IrStmt *stmt) {
 }
 
 static bool disturbs(IrStmt *stmt, void *context) {
-  if (stmt->kind == STMT_CALL)
+  if (stmt->kind == STMT_CALL && !ir_calls_service(stmt))
     return function_callee(((Writer *)context)->emitter, stmt->call.function)->launches;
-  return stmt->kind == STMT_LAUNCH || stmt->kind == STMT_SWAP || stmt->kind == STMT_SORT;
+  return stmt->kind == STMT_LAUNCH || stmt->kind == STMT_SWAP || stmt->kind == STMT_SORT ||
+         ir_calls_service(stmt);
 }
 
 bool arrays_are_disturbed(Writer *w, IrStmt *stmt) { return ir_any_stmt(ir_only(&stmt), disturbs, w); }

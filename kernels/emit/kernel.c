@@ -76,8 +76,18 @@ static const char *pointer_parameter(Writer *inner, const Writer *outer, IrVar *
 
 typedef struct {
   Text parameters, arguments;
-  int count;
+  int count, origins;
 } Signature;
+
+// The buffer may hold only part of the array, so the pointer moves back to where the array would start.
+static const char *take_window(Writer *inner, Signature *signature, const IrVar *array) {
+  const char *name = writer_binding(inner, array)->name;
+  const char *origin = writer_name(inner, FORMAT(inner, "%s_origin", name));
+  APPEND(inner, &signature->parameters, ", i64 %s", origin);
+  writer_line(inner, "%s -= %s;", name, origin);
+  signature->origins++;
+  return " | DOALL_WINDOW";
+}
 
 static void pass_to_kernel(Writer *w, Writer *inner, Signature *signature, const IrEffects *effects,
                            IrVar *var) {
@@ -87,8 +97,8 @@ static void pass_to_kernel(Writer *w, Writer *inner, Signature *signature, const
   if (var->space == SPACE_ARRAY) {
     APPEND(w, &signature->parameters, ",\n    global %s",
            pointer_parameter(inner, w, var, modes & DOALL_WRITE));
-    writer_item(w, &signature->arguments, "DOALL_ARRAY(%s, %s)", writer_binding(w, var)->handle,
-                arrays_modes(modes));
+    writer_item(w, &signature->arguments, "DOALL_ARRAY(%s, %s%s)", writer_binding(w, var)->handle,
+                arrays_modes(modes), w->unit->spread ? take_window(inner, signature, var) : "");
     return;
   }
   if (var->rank > 0 || var->lanes > 1 || (modes & DOALL_WRITE)) {
@@ -142,11 +152,11 @@ void kernel_launch(Writer *w, const IrStmt *launch) {
   Signature signature = {0};
   EACH (var, captures.memory) pass_to_kernel(w, &inner, &signature, &captures.effects, *var);
   EACH (var, captures.effects.values) pass_to_kernel(w, &inner, &signature, &captures.effects, *var);
-  if (signature.count > ARGUMENT_LIMIT) {
+  if (signature.count + signature.origins > ARGUMENT_LIMIT) {
     report_error(
         w->unit, launch->span,
         "a limit of the compiler: this loop uses %d arrays, sizes and scalars, and a kernel takes at most %d",
-        signature.count, ARGUMENT_LIMIT);
+        signature.count + signature.origins, ARGUMENT_LIMIT);
     report_help(w->unit, "split the loop, or keep the scalars in an array");
   }
   write_kernel_body(&inner, launch->launch.body);

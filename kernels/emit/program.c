@@ -98,6 +98,7 @@ static void write_description(Writer *w, const char *kernel_source) {
   writer_line(w, ".sites = %s, .site_count = %d,", sites, emitter->sites.count);
   writer_line(w, ".kernel_origins = %s,", origins);
   writer_line(w, ".kernel_names = %s, .kernel_count = %d,", kernel_names, emitter->kernels.count);
+  if (w->unit->spread) writer_line(w, ".spreads = true,");
   if (program.recursive) writer_line(w, ".recursive = true,");
   if (emitter->kernels_can_fail) writer_line(w, ".kernels_can_fail = true,");
   if (emitter->device.uses_f64) writer_line(w, ".kernels_use_f64 = true,");

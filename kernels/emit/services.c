@@ -56,3 +56,20 @@ void services_claim(Writer *w, const IrStmt *stmt) {
   case CLAIM_END: writer_line(w, "run->call->claim_end(run->call);"); break;
   }
 }
+
+void services_spread(Writer *w, IrStmt *stmt) {
+  Text arguments = {0};
+  EACH (argument, stmt->call.arguments) {
+    const IrVar *var = argument->var;
+    writer_item(w, &arguments, "%s",
+                !var        ? expr_text(w, argument->value)
+                : var->rank ? writer_binding(w, var)->handle
+                            : expr_address(w, var, NULL));
+  }
+  EACH (result, stmt->call.results) {
+    const char *name = writer_bind(w, *result, false)->name;
+    writer_line(w, "i64 %s;", name);
+    writer_item(w, &arguments, "&%s", name);
+  }
+  require(w, FORMAT(w, "spread->%s", stmt->call.function->name), text_of(arguments));
+}

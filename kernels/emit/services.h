@@ -6,5 +6,6 @@
 
 void services_print(Writer *w, const IrStmt *stmt);
 void services_claim(Writer *w, const IrStmt *stmt);
+void services_spread(Writer *w, IrStmt *stmt);
 
 #endif

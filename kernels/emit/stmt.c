@@ -254,7 +254,7 @@ static void write_stmt(Writer *w, IrStmt *stmt) {
   case STMT_SCOPE: write_scope(w, stmt); break;
   case STMT_LEAVE: write_leave(w, stmt); break;
   case STMT_PAR: fork_par(w, stmt); break;
-  case STMT_CALL: function_call(w, stmt); break;
+  case STMT_CALL: (ir_calls_service(stmt) ? services_spread : function_call)(w, stmt); break;
   case STMT_RETURN: function_return(w, stmt); break;
   case STMT_PRINT: services_print(w, stmt); break;
   case STMT_SWAP: arrays_swap(w, stmt); break;

@@ -227,7 +227,11 @@ doall_explanation explain_mapped(Explainer *explainer) {
     PUSH(&unit->arena, checks,
          (doall_check_report){check->span.source->path, check->failure, span_line(check->span),
                               check->in_loop});
-  return (doall_explanation){
-      explain_listing(explainer), loops.items, statements.items, checks.items, loops.count,
-      statements.count,           checks.count};
+  return (doall_explanation){.listing = explain_listing(explainer),
+                             .loops = loops.items,
+                             .statements = statements.items,
+                             .checks = checks.items,
+                             .loop_count = loops.count,
+                             .statement_count = statements.count,
+                             .check_count = checks.count};
 }

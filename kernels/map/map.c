@@ -10,6 +10,7 @@
 #include "kernels/kernels.h"
 #include "kernels/map/branchless.h"
 #include "kernels/map/queue.h"
+#include "kernels/spread/spread.h"
 #include "kernels/stencil/stencil.h"
 #include "kernels/tasks/tasks.h"
 
@@ -289,7 +290,7 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
 }
 
 void map_program(Unit *unit, IrFunction *entry, const Target *target) {
-  tasks_extract(unit, entry, target);
+  (unit->spread ? spread_program : tasks_extract)(unit, entry, target);
   IrFunctions functions = ir_reachable(unit, entry);
   EACH (item, functions) {
     IrFunction *function = *item;
