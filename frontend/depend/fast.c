@@ -48,20 +48,26 @@ static bool host_can_follow(Model *model, const Point *nest, const Touch *touch)
 }
 
 static bool host_can_decide(Model *model, const Point *nest, const Clash *clash) {
-  return clash->pairs && clash->from->access->var == clash->to->access->var &&
-         host_can_follow(model, nest, clash->from) && host_can_follow(model, nest, clash->to);
+  return host_can_follow(model, nest, clash->from) && host_can_follow(model, nest, clash->to);
 }
 
-// A test that rules out the clashes of a claim on one variable, or NULL.
-static Term *host_test(Model *model, const Point *nest, const Verdict *verdict, const IrVar *var) {
+// A test that rules out the clashes of a claim on one variable whatever the data, or NULL.
+static Term *cautious_test(Model *model, const Point *nest, const Verdict *verdict, const IrVar *var) {
   EACH (clash, verdict->clashes)
-    if (clash->from->access->var == var && !host_can_decide(model, nest, clash)) return NULL;
+    if (clash->from->access->var == var && (!clash->pairs || clash->to->access->var != var)) return NULL;
   affine_begin(model);
   isl_set *danger = affine_truth(model, term_bool(&model->terms, false));
   EACH (clash, verdict->clashes)
     if (clash->from->access->var == var)
       danger = isl_set_union(danger, isl_map_params(isl_map_copy(clash->pairs)));
   return express_outside(model, nest, danger);
+}
+
+// The same, if data has no say in them, so that the test is seldom false for nothing.
+static Term *host_test(Model *model, const Point *nest, const Verdict *verdict, const IrVar *var) {
+  EACH (clash, verdict->clashes)
+    if (clash->from->access->var == var && !host_can_decide(model, nest, clash)) return NULL;
+  return cautious_test(model, nest, verdict, var);
 }
 
 static IrVars clashing_variables(const Verdict *verdict) {
@@ -107,10 +113,20 @@ static void place_inspection(Planning *planning, const Point *nest, IrBlock insp
   ir_append_all(&b, inspection);
 }
 
+// The sizes alone may show that there is nothing to find, as for a periodic chessboard with an even side.
+static IrBlock unless(Model *model, const Point *nest, Term *needless, IrBlock inspection) {
+  IrExpr *test = needless ? express_term(model, nest, needless) : NULL;
+  if (!test) return inspection;
+  IrBlock guarded = {0};
+  IrBuilder b = ir_builder(model->unit, &guarded, nest->stmt);
+  ir_begin_if(&b, ir_not(test))->branch.then = inspection;
+  return guarded;
+}
+
 static bool plan_nest(Planning *planning, Point *nest) {
   Model *model = planning->model;
   Inspector *inspector = inspector_create(model, nest);
-  Term *on_host = term_bool(&model->terms, true);
+  Term *on_host = term_bool(&model->terms, true), *needless = on_host;
   bool inspects = false, checked = false;
   EACH (verdict, planning->checked) {
     if (!is_within(nest, verdict->region.point)) continue;
@@ -121,6 +137,8 @@ static bool plan_nest(Planning *planning, Point *nest) {
       if (!test && !inspector_add(inspector, verdict, *var)) return false;
       if (test) on_host = term_and(on_host, test);
       inspects |= !test;
+      Term *cautious = test || !needless ? test : cautious_test(model, nest, verdict, *var);
+      needless = needless && cautious ? term_and(needless, cautious) : NULL;
     }
   }
   if (!checked) return true;
@@ -128,7 +146,7 @@ static bool plan_nest(Planning *planning, Point *nest) {
   IrBlock inspection = {0};
   if (!test || (inspects && !inspector_build(inspector, &inspection))) return false;
   if (inspects) {
-    place_inspection(planning, nest, inspection, inspector_answer(inspector));
+    place_inspection(planning, nest, unless(model, nest, needless, inspection), inspector_answer(inspector));
     test = ir_and(test, ir_not(inspector_answer(inspector)->ref));
   }
   PUSH(&model->arena, planning->versions, (Version){nest->stmt, test, false});
