@@ -152,12 +152,10 @@ class Stencil:
                     f"u = i32(sum(w, axis={self.rank}))",
                 )
 
-    def function(self, name):
+    def body(self):
         before, step, after = self.parts()
-        grid = f"i32[{self.shape}]"
         lines = "\n    ".join(line for line in step if line)
         return f"""
-fn {name}(inout u: {grid}, inout v: {grid}, c: {grid}, steps: i64, inout probe: i32[p]) {{
   var clock: i32 = 1
   {before}
   do t in 0..steps {{
@@ -165,8 +163,15 @@ fn {name}(inout u: {grid}, inout v: {grid}, c: {grid}, steps: i64, inout probe: 
   }}
   {after}
   probe[0] += clock
-}}
 """
+
+    def function(self, name):
+        return f"\n{signature(name, self.rank)} {{{self.body()}}}\n"
+
+
+def signature(name, rank):
+    grid = f"i32[{', '.join(SIZES[:rank])}]"
+    return f"fn {name}(inout u: {grid}, inout v: {grid}, c: {grid}, steps: i64, inout probe: i32[p])"
 
 
 def program(seed, rank, forms):
@@ -176,7 +181,5 @@ def program(seed, rank, forms):
         Stencil(chooser.random(), rank, form, chooser.choice(EDGES)).function(f"{form}_form")
         for form in forms
     )
-    grid = f"i32[{', '.join(SIZES[:rank])}]"
     calls = "".join(f"  {form}_form(u, v, c, steps, probe)\n" for form in forms)
-    header = f"fn main(inout u: {grid}, inout v: {grid}, c: {grid}, steps: i64, inout probe: i32[p])"
-    return f"{text}\n{header} {{\n{calls}}}\n"
+    return f"{text}\n{signature('main', rank)} {{\n{calls}}}\n"

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 FIRST, LAST = map(int, os.environ.get("DOALL_FUZZ_SEEDS", "0:30").split(":"))
+HEADER = "fn main(a: i32[n, n], b: i32[n, n], inout c: i32[n, n]) {"
 
 
 def span(rng, outer):
@@ -39,7 +40,7 @@ def aside(rng, names):
     return f"{target} = 3 * {target} + {element(rng, 'abc', rng.choice(names), rng.choice(names))}"
 
 
-def program(rng):
+def nest(rng):
     order = rng.choice(["ijk", "ijk", "kij", "kij", "jik", "ikj", "kji"])
     arrays = rng.choice(["ab", "ac", "c", "c"])
     row, column = element(rng, arrays, "i", "k"), element(rng, arrays, "k", "j")
@@ -55,14 +56,14 @@ def program(rng):
         text = f"do {order[depth]} in {span(rng, list(order[:depth]))} {{\n{text}\n}}"
         if depth:
             text = "\n".join([aside(rng, order[:depth]), text, aside(rng, order[:depth])])
-    return f"fn f(a: i32[n, n], b: i32[n, n], inout c: i32[n, n]) {{\n{text}\n}}"
+    return text
 
 
 def transformed_program(doall, seed):
     """Most nests are too tangled for blocks or tiles, and would test nothing here."""
     rng = random.Random(seed)
     for _ in range(200):
-        source = program(rng)
+        source = f"{HEADER}\n{nest(rng)}\n}}"
         done = doall.command("explain", doall.write(source), env={"DOALL_DUMP": "mapped"})
         assert done.returncode == 0, source
         if "blocking" in done.stdout or "packed_columns" in done.stderr:

@@ -118,11 +118,14 @@ def systems(chance):
       do b in 0..m, p in 0..w, q in 0..w {{ h[b, (p * w + q) % n] = a[b, p, q] }} }}"""
 
 
-def program(kinds, seed):
-    chance, element = random.Random(seed), TYPES[seed % len(TYPES)]
+def header(element):
     mix = "(a - b) / 2 + 1" if element.startswith("f") else "a * 3 + (b ^ (a >> 2))"
-    nests = "".join(f"  {kind(chance)}\n" for kind in kinds)
-    return f"type e = {element}\nfn mix(a: e, b: e) -> e {{ return {mix} }}\n{HEADER}{nests}}}\n"
+    return f"type e = {element}\nfn mix(a: e, b: e) -> e {{ return {mix} }}\n{HEADER}"
+
+
+def program(kinds, seed):
+    chance = random.Random(seed)
+    return header(TYPES[seed % len(TYPES)]) + "".join(f"  {kind(chance)}\n" for kind in kinds) + "}\n"
 
 
 def outcome(doall, source, arguments, mode, env=None):

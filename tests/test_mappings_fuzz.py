@@ -170,22 +170,24 @@ def array_statement(chance):
     )
 
 
-def program(seed, element):
-    chance = random.Random(seed)
+def header(element):
     arrays = [f"inout {name}: e[{size}]" for name, size in VECTORS.items()]
     arrays += [f"inout {name}: e[{', '.join(sizes)}]" for name, sizes in MATRICES.items()]
-    kinds = [parallel_loop, array_statement] if element == "i64" else [parallel_loop]
-    statements = [chance.choice(kinds)(chance) for _ in range(7 if element == "i64" else 4)]
     return "\n".join(
         [
             f"type e = {element}",
             "fn early(p: i64, q: i64) -> i64 {",
             "if p > q { if p % 2 == 0 { return q }; let d = p - q; if d > 4 { return d } }; return p }",
             f"fn main({', '.join(arrays)}) -> (s: i64, t: i64, h: i64[5]) {{",
-            *statements,
-            "}",
         ]
     )
+
+
+def program(seed, element):
+    chance = random.Random(seed)
+    kinds = [parallel_loop, array_statement] if element == "i64" else [parallel_loop]
+    statements = [chance.choice(kinds)(chance) for _ in range(7 if element == "i64" else 4)]
+    return "\n".join([header(element), *statements, "}"])
 
 
 def outcome(doall, source, arguments, mode, env):
