@@ -18,7 +18,11 @@ def loops(chance):
         loop = f"do step in 0..2 {{ {loop} }}" if chance.random() < 0.1 else loop
         return f"{loop}\n{chance.choice(['', '', 's += r * 5 + u', 't += row[2] + row[n]'])}"
 
-    sizes = [(chance.randrange(3), chance.randrange(6)), (chance.randint(4, 12), chance.randint(6, 70)), (3, 300)]
+    sizes = [
+        (chance.randrange(3), chance.randrange(6)),
+        (chance.randint(4, 12), chance.randint(6, 70)),
+        (3, 300),
+    ]
     return Family(
         test_loops_fuzz.HEADER,
         body,
@@ -48,7 +52,9 @@ def fronts(chance):
     sizes = [(2, 3), chance.choice([(150, 71), (83, 140), (40, 200)])]
     return Family(
         fuzz.header(chance.choice(fuzz.TYPES)),
-        lambda chance: chance.choice([fuzz.grid, fuzz.table, fuzz.rolling, fuzz.rows_apart, fuzz.systems])(chance),
+        lambda chance: chance.choice([fuzz.grid, fuzz.table, fuzz.rolling, fuzz.rows_apart, fuzz.systems])(
+            chance
+        ),
         [{"m": m, "n": n} for m, n in sizes],
         {**{name: [0, 10] for name in "ghcxy"}, "key": [0, chance.choice([5, 5, 5, 6])]},
     )
@@ -64,7 +70,10 @@ def sweeps(chance):
     usual = {1: [(7, 900)], 2: [(7, 40), (7, 90)], 3: [(7, 14), (7, 16), (7, 20)]}[rank]
     shapes = [[chance.randint(*limits) for limits in usual], [chance.randint(0, 6) for _ in usual]]
     steps = [chance.randint(1, 24 // rank), chance.randint(0, 5)]
-    sizes = [dict(zip(stencils.SIZES, shape, strict=False), steps=t, p=40) for shape, t in zip(shapes, steps, strict=True)]
+    sizes = [
+        dict(zip(stencils.SIZES, shape, strict=False), steps=t, p=40)
+        for shape, t in zip(shapes, steps, strict=True)
+    ]
     return Family(f"{stencils.signature('main', rank)} {{", body, sizes)
 
 
@@ -85,5 +94,9 @@ def claims(chance):
         {"n": n, "d": chance.choice([0, 1, 2, n, n + 1]), "k": chance.choice([0, 1, 2, 3, n])}
         for n in (1, 4, chance.randint(17, 40))
     ]
-    contents = {"p": chance.choice(["permutation", "permutation", [0, "n + 1"]]), "q": "ascending", "a": [0, 9]}
+    contents = {
+        "p": chance.choice(["permutation", "permutation", [0, "n + 1"]]),
+        "q": "ascending",
+        "a": [0, 9],
+    }
     return Family(test_claims_fuzz.HEADER, body, sizes, contents)

@@ -24,7 +24,9 @@ class Arrays(Writer):
         names = [name for name, own in ARRAYS.items() if set(shape) <= set(own)]
         name = self.chance.choices(names, [6 if ARRAYS[name] == shape else 1 for name in names])[0]
         kept = [size for size in ARRAYS[name] if size in shape]
-        where = [":" if size in shape else self.pick("0", f"{size} - 1", f"{size} // 2") for size in ARRAYS[name]]
+        where = [
+            ":" if size in shape else self.pick("0", f"{size} - 1", f"{size} // 2") for size in ARRAYS[name]
+        ]
         text = name if len(kept) == len(where) else f"{name}[{', '.join(where)}]"
         order = ", ".join(str(kept.index(size)) for size in shape)
         return text if kept == list(shape) else f"transpose({text}, {order})"
@@ -34,15 +36,18 @@ class Arrays(Writer):
             return self.value(shape, depth)
         if len(shape) == 1:
             return self.pick("2", "s", lambda: self.scalar(depth))
-        column = lambda: f"reshape({self.value(shape[0], depth)}, {shape[0]}{', 1' * len(shape[1:])})"
-        return self.pick(lambda: self.value(shape[1:], depth), column)
+        return self.pick(
+            lambda: self.value(shape[1:], depth),
+            lambda: f"reshape({self.value(shape[0], depth)}, {shape[0]}{', 1' * len(shape[1:])})",
+        )
 
     def value(self, shape, depth=2):
         if depth <= 0:
             return self.leaf(shape)
         if self.costly and self.chance.random() < 0.4:
             self.costly -= 1
-            return self.pick(self.fold, self.fold, self.prefix, self.order, self.product)(shape, depth - 1)
+            kinds = [self.fold, self.fold, self.prefix, self.order, self.product]
+            return self.chance.choice(kinds)(shape, depth - 1)
         a, size = self.value(shape, depth - 1), shape[0]
         ranges = ", ".join(f"at_{size} in 0..{size}" for size in shape)
         return self.pick(
@@ -54,18 +59,28 @@ class Arrays(Writer):
             f"{self.pick('reverse', 'bend', 'abs')}({a})",
             f"{a}[p{size}]",
             f"concat({a}[{size} // 3:], {self.leaf(shape)}[:{size} // 3])",
-            f"[{self.leaf(shape)}[{', '.join('at_' + size for size in shape)}] + e(at_{size} % 5) for {ranges}]",
+            f"[{self.leaf(shape)}[{', '.join('at_' + size for size in shape)}] "
+            f"+ e(at_{size} % 5) for {ranges}]",
             f"reshape(reverse(reshape({a}, {' * '.join(shape)})), {', '.join(shape)})",
         )
 
-    def pick(self, *choices):
-        choice = self.chance.choice(choices)
-        return choice() if getattr(choice, "__name__", "") == "<lambda>" else choice
-
     def reduction(self, operand, options=""):
-        names = ["sum", "sum", "min", "max", "argmin", "argmax", "any", "all", "count", *["prod"] * (not self.floats)]
+        names = [
+            "sum",
+            "sum",
+            "min",
+            "max",
+            "argmin",
+            "argmax",
+            "any",
+            "all",
+            "count",
+            *["prod"] * (not self.floats),
+        ]
         name = self.pick(*names)
-        operand = {"any": "{} > 8", "all": "{} != 3", "count": "{} < 2", "prod": "{} | 1"}.get(name, "{}").format(operand)
+        operand = {"any": "{} > 8", "all": "{} != 3", "count": "{} < 2", "prod": "{} | 1"}.get(
+            name, "{}"
+        ).format(operand)
         return f"e({name}({operand}{options}))"
 
     def fold(self, shape, depth):
@@ -74,10 +89,15 @@ class Arrays(Writer):
             options = f", axis={self.chance.randrange(len(shape))}, keepdims=true"
             return f"({self.leaf(shape)} - {self.reduction(self.value(shape, depth), options)})"
         axis = self.chance.randint(0, len(shape))
-        return self.reduction(self.value(shape[:axis] + self.pick(*others) + shape[axis:], depth), f", axis={axis}")
+        return self.reduction(
+            self.value(shape[:axis] + self.pick(*others) + shape[axis:], depth), f", axis={axis}"
+        )
 
     def prefix(self, shape, depth):
-        a, name = self.value(shape, depth), self.pick("cumsum", "cumsum", "cummin", "cummax", *["cumprod"] * (not self.floats))
+        a, name = (
+            self.value(shape, depth),
+            self.pick("cumsum", "cumsum", "cummin", "cummax", *["cumprod"] * (not self.floats)),
+        )
         if len(shape) == 1 and self.chance.random() < 0.3:
             return f"scan({self.pick('later', 'larger')}, 1, {a})"
         return f"e({name}({a}, axis={self.chance.randrange(len(shape))}))"
@@ -91,7 +111,11 @@ class Arrays(Writer):
         if not others:
             return self.prefix(shape, depth)
         inner = self.pick(*others)
-        left, right = (shape[0] + inner, inner + shape[1:]) if len(shape) == 2 else self.pick((shape + inner, inner), (inner, inner + shape))
+        left, right = (
+            (shape[0] + inner, inner + shape[1:])
+            if len(shape) == 2
+            else self.pick((shape + inner, inner), (inner, inner + shape))
+        )
         return f"({self.value(left, depth)} @ {self.leaf(right)})"
 
     def scalar(self, depth):
@@ -105,12 +129,19 @@ class Arrays(Writer):
             lambda: f"dot({self.value(size, depth)}, {self.leaf(size)})",
             lambda: f"reduce({self.pick('later', 'larger')}, 1, {self.value(size, depth)})",
             f"e({self.pick('sum', 'max')}(a[i, j] - c[j, i] for i in 0..m, j in {self.pick('0', 'i')}..n))",
-            f"e({self.pick('argmin', 'argmax')}(x[i] * y[i] for i in {self.pick('1..n', 'n - 1..-1 by -2')}))",
+            f"e({self.pick('argmin', 'argmax')}(x[i] * y[i] for i "
+            f"in {self.pick('1..n', 'n - 1..-1 by -2')}))",
         )
 
     def window(self, shape):
         """Two sections of one extent, which may overlap. The last is out of bounds for some sizes."""
-        forms = [(":", ":"), ("1:", ":N - 1"), (":N - 1", "1:"), (":N // 2 * 2:2", "1::2"), ("N - N // 2:", ":N // 2")]
+        forms = [
+            (":", ":"),
+            ("1:", ":N - 1"),
+            (":N - 1", "1:"),
+            (":N // 2 * 2:2", "1::2"),
+            ("N - N // 2:", ":N // 2"),
+        ]
         pairs = [[end.replace("N", size) for end in self.pick(*forms * 4, (":3", "2:5"))] for size in shape]
         return [", ".join(ends) for ends in zip(*pairs, strict=True)]
 
@@ -125,8 +156,14 @@ class Arrays(Writer):
             lambda: f"a[:, n // 2], b[m - 1] = {self.value('m', 1)}, {self.value('n', 1)}",
             lambda: f"let kept = {self.value('n', 1)}[y > {self.pick(0, 5)}]\nx[:len(kept)] = kept",
             lambda: f"let v, r = scan(restart, 0, false, {self.leaf('n')}, y > 6)\nx = r ? v : 0",
-            lambda: f"let old = {self.value(shape)}\n{name} = {self.leaf(shape)} + old\ns = old[{', '.join('0' * len(shape))}]",
-            lambda: f"doall row in 0..m {{ a[row] = e({self.pick('cumsum', 'sort', 'reverse', 'sum', 'max')}(b[row] + x)) }}",
+            lambda: (
+                f"let old = {self.value(shape)}\n{name} = {self.leaf(shape)} + old\n"
+                f"s = old[{', '.join('0' * len(shape))}]"
+            ),
+            lambda: (
+                "doall row in 0..m { "
+                f"a[row] = e({self.pick('cumsum', 'sort', 'reverse', 'sum', 'max')}(b[row] + x)) }}"
+            ),
         )
 
 

@@ -60,7 +60,9 @@ class Batch:
             else:
                 self.redrawn += 1
         self.source = self.family.together(self.bodies)
-        recipes = [{"seed": number, "sizes": sizes, "contents": self.family.contents} for sizes in self.family.sizes]
+        recipes = [
+            {"seed": number, "sizes": sizes, "contents": self.family.contents} for sizes in self.family.sizes
+        ]
         self.runs = [(which, recipe) for which in range(size) for recipe in recipes]
 
     @functools.cached_property
@@ -74,12 +76,16 @@ class Batch:
         for (which, recipe), wanted, got in zip(self.runs, self.expected, actual, strict=False):
             difference = ways.difference(wanted, got, self.family.tolerance)
             if difference:
-                found.setdefault(which, (Trial(self.source, recipe, way, which, self.family.tolerance), difference))
+                found.setdefault(
+                    which, (Trial(self.source, recipe, way, which, self.family.tolerance), difference)
+                )
         return list(found.values())
 
     def isolate(self, trial):
         """The trial's program without the others, if it fails alone too."""
-        alone = Trial(self.family.alone(self.bodies[trial.which]), trial.recipe, trial.way, None, trial.tolerance)
+        alone = Trial(
+            self.family.alone(self.bodies[trial.which]), trial.recipe, trial.way, None, trial.tolerance
+        )
         return alone if alone.difference() else trial
 
 

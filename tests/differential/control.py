@@ -51,8 +51,10 @@ class Control(Writer):
             f"let {name}, {name}h = halves({v}); x[{i}] ^= {name} - {name}h",
             f"var {name} = i64({v}) % 20; while {name} > 1 {{ {name} = {name} % 2 == 0 ? {name} // 2 : "
             f"3 * {name} + 1; x[{i}] += 1; if {name} == 16 {{ {self.pick('break', 'continue')} }} }}",
-            f"do {name} in 0..m by {self.pick('2', 'd', 'd + 2', f'key[{i}] % 3 + 1')} {{ a[{name}, {i}] += {v} }}",
-            f"var {name}: e[{self.pick('4', 'd + 1', f'key[{i}] % 3 + 1')}]; {name} += {v}; x[{i}] = e(sum({name}))",
+            f"do {name} in 0..m by {self.pick('2', 'd', 'd + 2', f'key[{i}] % 3 + 1')} {{ "
+            f"a[{name}, {i}] += {v} }}",
+            f"var {name}: e[{self.pick('4', 'd + 1', f'key[{i}] % 3 + 1')}]; "
+            f"{name} += {v}; x[{i}] = e(sum({name}))",
             f"bump(x[{i}], {self.pick(f'x[{i}]', f'a[0, {i}]')})",
             f"assert({v} != 9 || {i} != {self.pick('0', 'n - 1', 'n // 2')})",
             f"if {i} < n - d {{ x[{i}] = 2 }} else if {self.condition(i)} {{ x[{i}] = 3 }} else {{ s += 1 }}",
@@ -100,10 +102,15 @@ class Control(Writer):
             self.loop,
             self.call,
             lambda: f"par {{\n{self.call()}\n{self.pick(self.call, 't += s', 'y += 1', 's += 2')}\n}}",
-            lambda: f"{self.pick('do', 'doall')} r in 0..m {{ {self.pick('mix', 'add', 'copy')}(a[r], "
-            f"{self.pick('a[r]', 'a[(r + d) % m]', 'y')}) }}",
-            lambda: f"var turns = 0\nwhile turns < 4 && {self.pick('s != 3', 'x[0] < 50', 'max(x) < 60')} {{\n"
-            f"turns += 1\n{self.pick(self.call, self.loop)}\n{self.pick('', 'x, y = y, x', 't = e(sum(x))')}\n}}",
+            lambda: (
+                f"{self.pick('do', 'doall')} r in 0..m {{ {self.pick('mix', 'add', 'copy')}(a[r], "
+                f"{self.pick('a[r]', 'a[(r + d) % m]', 'y')}) }}"
+            ),
+            lambda: (
+                f"var turns = 0\nwhile turns < 4 && {self.pick('s != 3', 'x[0] < 50', 'max(x) < 60')} {{\n"
+                f"turns += 1\n{self.pick(self.call, self.loop)}\n"
+                f"{self.pick('', 'x, y = y, x', 't = e(sum(x))')}\n}}"
+            ),
         )
 
 
@@ -112,6 +119,9 @@ def control(chance):
     return Family(
         HEADER.format(chance.choice(["i64", "i32", "i32", "i16", "i8"])),
         lambda chance: Control(chance).program(),
-        [{"m": m, "n": n, "d": d} for (m, n), d in zip(sizes, chance.sample([0, 0, 1, 1, 2, 5, -1], 3), strict=True)],
+        [
+            {"m": m, "n": n, "d": d}
+            for (m, n), d in zip(sizes, chance.sample([0, 0, 1, 1, 2, 5, -1], 3), strict=True)
+        ],
         {"key": chance.choice(["permutation", [0, "n"]])},
     )

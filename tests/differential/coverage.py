@@ -11,14 +11,19 @@ from conftest import BUILD, ROOT, execute
 
 from differential import campaign
 
-FOLDERS = ("frontend/depend/", *(f"kernels/{name}/" for name in ("schedule", "map", "cpu", "gpu", "stencil", "tasks")))
+FOLDERS = (
+    "frontend/depend/",
+    *(f"kernels/{name}/" for name in ("schedule", "map", "cpu", "gpu", "stencil", "tasks")),
+)
 INSTRUMENTED = BUILD / "coverage"
 
 
 def build():
     flags = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=--coverage", "-DBUILD_TESTING=OFF"]
     subprocess.run(["cmake", "-S", ROOT, "-B", INSTRUMENTED, "--log-level=WARNING", *flags], check=True)
-    subprocess.run(["cmake", "--build", INSTRUMENTED, "--target", "doall_command"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["cmake", "--build", INSTRUMENTED, "--target", "doall_command"], check=True, stdout=subprocess.DEVNULL
+    )
 
 
 def translate(batch, way):
@@ -44,12 +49,17 @@ def measured_files():
 def report():
     counts = defaultdict(list)
     for name, file in sorted(measured_files()):
-        counts[next(folder for folder in FOLDERS if name.startswith(folder))] += [line["count"] for line in file["lines"]]
+        counts[next(folder for folder in FOLDERS if name.startswith(folder))] += [
+            line["count"] for line in file["lines"]
+        ]
         unused = [function["name"] for function in file["functions"] if not function["execution_count"]]
         if unused:
-            print(f"{name}: {len(unused)} of {len(file['functions'])} functions never ran: {' '.join(unused)}")
+            print(
+                f"{name}: {len(unused)} of {len(file['functions'])} functions never ran: {' '.join(unused)}"
+            )
     for folder, lines in counts.items():
-        print(f"{folder}: {sum(map(bool, lines))} of {len(lines)} lines ran ({sum(map(bool, lines)) / len(lines):.1%})")
+        ran = sum(map(bool, lines))
+        print(f"{folder}: {ran} of {len(lines)} lines ran ({ran / len(lines):.1%})")
 
 
 def main():

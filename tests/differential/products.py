@@ -52,19 +52,25 @@ class Products(Writer):
         term = self.term()
         return self.pick(
             f"doall i in 0..n {{ var t: e[n]; do k in 0..n, j in 0..n {{ t[j] += {term} }}; y[i] = max(t) }}",
-            f"doall i in 0..n {{ y[i] = e({self.pick('min', 'argmax')}(sum({term} for k in 0..n) for j in 0..n)) }}",
+            "doall i in 0..n { "
+            f"y[i] = e({self.pick('min', 'argmax')}(sum({term} for k in 0..n) for j in 0..n)) }}",
             f"doall i in 0..n {{ let t = [e(sum({term} for k in 0..n)) for j in 0..n]; c[i] = t - min(t) }}",
-            f"do i in 0..n, j in 0..n {{ y[i] += a[i, j] * x[j] }}\ndo i in {self.pick('0', '1')}..n, j in 0..n "
+            "do i in 0..n, j in 0..n { y[i] += a[i, j] * x[j] }\n"
+            f"do i in {self.pick('0', '1')}..n, j in 0..n "
             f"{{ z[i] += a[j, i] * {self.pick('x[j]', 'y[j]', '2')} }}",
-            f"doall i in 0..n {{ y[i] = e(sum((x[j] - x[i]) * {self.pick('z[j]', 'a[j, 0]')} for j in 0..n)) }}",
-            f"doall i in 0..n {{ do j in 0..n {{ y[i] += max(x[j] - x[i], z[j]) }} }}",
+            "doall i in 0..n { y[i] = e(sum((x[j] - x[i]) * "
+            f"{self.pick('z[j]', 'a[j, 0]')} for j in 0..n)) }}",
+            "doall i in 0..n { do j in 0..n { y[i] += max(x[j] - x[i], z[j]) } }",
         )
 
     def tensor(self):
         ranges = ["i in 0..p", "j in 0..r", "k in 0..r", "m in 0..q", "s in 0..q", "t in 0..p"]
-        window = "i in 0..p, j in 0..r, k in 0..r - 2, m in 0..min(p, q) - 1, s in 0..min(p, q), t in 0..min(q, 2)"
+        window = (
+            "i in 0..p, j in 0..r, k in 0..r - 2, m in 0..min(p, q) - 1, s in 0..min(p, q), t in 0..min(q, 2)"
+        )
         return self.pick(
-            f"do {', '.join(self.chance.sample(ranges, 6))} {{ o[i, j, k, m] += g[i, s, k, t] * h[t, j, s, m] }}",
+            f"do {', '.join(self.chance.sample(ranges, 6))} {{ "
+            "o[i, j, k, m] += g[i, s, k, t] * h[t, j, s, m] }",
             f"do {', '.join(ranges[:5])} {{ o[i, j, k, m] -= g[i, s, j, 0] * h[i, k, s, m] }}",
             f"do {window} {{ o[i, j, k, m] += g[i, s, k + t, m + t] * h[s, j, t, 0] }}",
             f"v {self.pick('=', '+=')} l @ {self.pick('l', 'v', 'transpose(l, 0, 2, 1)')}",
@@ -80,11 +86,12 @@ class Products(Writer):
         chain = f"c[i, k] {self.pick('+', '*', '^')} c[k + 1, j]"
         return self.pick(
             f"do i in 0..n {{ {lower}\n{self.pick(upper, diagonal, '')} }}",
-            f"do j in 0..n {{ var s = a[j, j]; do k in 0..j {{ s -= c[j, k] }}; let d = s | 1; c[j, j] = d\n"
-            f"do i in j + 1..n {{ s = a[i, j]; do k in 0..j {{ s -= c[i, k] * c[j, k] }}; c[i, j] = s * d }} }}",
+            "do j in 0..n { var s = a[j, j]; do k in 0..j { s -= c[j, k] }; let d = s | 1; c[j, j] = d\n"
+            "do i in j + 1..n { s = a[i, j]; do k in 0..j { s -= c[i, k] * c[j, k] }; c[i, j] = s * d } }",
             f"do i in n - 1..-1 by -1, j in {self.pick('0', 'i + 1')}..n {{ "
             f"do k in i + 1..n {{ c[i, j] -= a[i, k] * c[k, j] }}; {finish} }}",
-            f"do i in n - 1..-1 by -1, j in i + 1..n {{ do k in i..j {{ c[i, j] = max(c[i, j], {chain}) }} }}",
+            "do i in n - 1..-1 by -1, j in i + 1..n { do k in i..j { "
+            f"c[i, j] = max(c[i, j], {chain}) }} }}",
             f"do w in 1..n, i in 0..n - w {{ let j = i + w; var s = x[i]\n"
             f"do k in i..j {{ s = min(s, {chain}) }}; c[i, j] = s }}",
             f"do k in 0..n, i in k + 1..n {{ let f = c[i, k] ^ c[k, k]\n"

@@ -4,7 +4,9 @@ from differential.family import FLOATS, INTEGERS, Family, Writer
 
 TYPES = [*INTEGERS, *FLOATS, "bool"]
 ROUNDED = ["sqrt", "abs", "floor", "ceil", "round", "trunc", "-"]
-APPROXIMATE = "rsqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf erfc"
+APPROXIMATE = (
+    "rsqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf erfc"
+)
 
 
 class Expressions(Writer):
@@ -73,7 +75,9 @@ class Expressions(Writer):
     def statement(self):
         kind = self.pick(*self.types)
         value = self.value(kind, self.pick(2, 3, 3))
-        signs = ["&=", "|=", "^="] if kind == "bool" else ["+="] if kind in FLOATS else ["+=", "-=", "*=", "^="]
+        signs = (
+            ["&=", "|=", "^="] if kind == "bool" else ["+="] if kind in FLOATS else ["+=", "-=", "*=", "^="]
+        )
         store = f"y_{kind}[i] {self.pick('=', '=', *signs)} {value}"
         total = f"y_{kind}[n]"
         folds = [f"{total} = {self.pick('min', 'max')}({total}, {value})"] * (kind != "bool")

@@ -1,8 +1,11 @@
 """Makes a failing program and its sizes smaller, for as long as it still fails."""
 
+import argparse
 import json
 import re
+import sys
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 from differential import ways
 
@@ -42,7 +45,7 @@ def spans(source):
     for at, letter in enumerate(source + "\n"):
         if letter in ";\n}" and (not opened or source[opened[-1]] == "{"):
             if source[starts[-1] : at].strip():
-                statements.append((starts[-1], at))
+                statements.append((starts[-1], at + (letter == ";")))
             starts[-1] = at + 1
         if letter in OPENERS:
             opened.append(at)
@@ -65,7 +68,11 @@ def smaller_sources(source):
         start -= len(re.search(r"\w*$", source[max(start - 20, 0) : start])[0])
         inner = source[start:end]
         parts = ["1", *re.findall(r"\b\w+\[[^\[\]]*\]|\b[a-z]\d*\b(?![\[(])", inner)[:4]]
-        parts += [source[a - len(re.search(r"\w*$", source[start:a])[0]) : b] for a, b in groups if start < a < b < end]
+        parts += [
+            source[a - len(re.search(r"\w*$", source[start:a])[0]) : b]
+            for a, b in groups
+            if start < a < b < end
+        ]
         edits += [(start, end, part) for part in parts]
     texts = {source[:start] + text + source[end:] for start, end, text in edits}
     return sorted((text for text in texts if len(text) < len(source)), key=lambda text: (len(text), text))
@@ -104,3 +111,22 @@ def shrink(trial, attempts):
         else:
             break
     return trial
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description="Runs a saved trial again, and shrinks it in place if it fails."
+    )
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--attempts", type=int, default=100)
+    settings = parser.parse_args()
+    trial = Trial.load(settings.file)
+    difference = trial.difference()
+    print(difference or "it agrees with the interpreter")
+    if difference and settings.attempts:
+        shrink(trial, settings.attempts).save(settings.file)
+    return int(bool(difference))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -96,7 +96,7 @@ def outcomes(source, runs, way):
 
 
 def difference(expected, actual, tolerance=0):
-    """How two outcomes differ, or None. Zeros of either sign are equal, as a regrouped sum may give either."""
+    """How two outcomes differ, or None. The two zeros are equal, as a regrouped sum may give either."""
     if "broke" in (expected.status, actual.status) or expected.status != actual.status:
         return f"{actual.status}, where in order it {expected.status}: {actual.message or expected.message}"
     if expected.printed != actual.printed:
