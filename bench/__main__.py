@@ -20,6 +20,7 @@ SUITES = {
     "applications": "nests:APPLICATIONS",
     "others": "nests:OTHERS",
     "startup": "startup:SUITE",
+    "compiling": "compiling:SUITE",
     "checks": "checks:SUITE",
     "interfaces": "interfaces:SUITE",
     "gpu": "gpu:SUITE",

@@ -63,6 +63,7 @@ static bool find_member(const Input *input, unzFile archive, const char *path, M
 }
 
 static bool report_damage(const Input *input) {
+  if (errno == ENOMEM) return input_out_of_memory(input);
   return input_fail(input,
                     "%s is damaged, or is compressed in a way that NumPy does not use\n"
                     "help: save it again with numpy.savez",
@@ -94,7 +95,9 @@ bool npz_read(Input *input) {
   FILE *file = input_open(input, path);
   if (!file) return false;
   fclose(file);
+  errno = 0;
   unzFile archive = unzOpen64(path);
+  if (!archive && errno == ENOMEM) return input_out_of_memory(input);
   if (!archive)
     return input_fail(input, "%s is cut off, or is not a .npz file\nhelp: write it with numpy.savez", path);
   Member member = {0};
@@ -150,13 +153,17 @@ static bool is_replaced(const Member *member, const Results *members) {
 }
 
 static bool keep_others(zipFile archive, const Results *members, const char *path, doall_error *error) {
+  errno = 0;
   unzFile old = unzOpen64(path);
   int status = old ? unzGoToFirstFile(old) : UNZ_BADZIPFILE;
   Member member;
   while (status == UNZ_OK && describe_member(old, &member) &&
          (is_replaced(&member, members) || copy_member(archive, old, &member)))
     status = unzGoToNextFile(old);
+  bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == ENOMEM;
   if (old) unzClose(old);
+  // The old file is not at fault then, and the caller reports the failure to write.
+  if (no_room) return status == UNZ_END_OF_LIST_OF_FILE;
   return status == UNZ_END_OF_LIST_OF_FILE ||
          doall_fail(
              error, DOALL_BAD_INPUT,

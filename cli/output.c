@@ -112,8 +112,11 @@ bool output_assign(Results *results, WordList words, doall_error *error) {
 // A result is written beside its target, and renamed once every result has been written.
 typedef struct {
   char target[PATH_MAX], path[PATH_MAX];
-  bool exists;
+  enum { DRAFT_NONE, DRAFT_NAMELESS, DRAFT_NAMED } state;
+  int descriptor; // of a nameless one
 } Draft;
+
+enum { LINK_BYTES = 32 };
 
 static mode_t permissions_for(const char *target) {
   struct stat file;
@@ -123,12 +126,38 @@ static mode_t permissions_for(const char *target) {
   return DEFFILEMODE & ~mask;
 }
 
-static FILE *open_draft(Draft *draft) {
+// A file with no name vanishes if the process is killed. Not every file system has those, and only /proc can
+// give one a name.
+static int create_draft(Draft *draft) {
   int folder_length = (int)(strrchr(draft->target, '/') - draft->target);
+  snprintf(draft->path, PATH_MAX, "%.*s/", folder_length, draft->target);
+  draft->descriptor = access("/proc/self/fd", X_OK)
+                          ? -1
+                          : open(draft->path, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
   snprintf(draft->path, PATH_MAX, "%.*s/.doall-XXXXXX", folder_length, draft->target);
+  if (draft->descriptor >= 0) {
+    draft->state = DRAFT_NAMELESS;
+    return fcntl(draft->descriptor, F_DUPFD_CLOEXEC, 0);
+  }
   int descriptor = mkostemp(draft->path, O_CLOEXEC);
+  if (descriptor >= 0) draft->state = DRAFT_NAMED;
+  return descriptor;
+}
+
+// No other file in the folder has this one's inode, so the name is free.
+static bool name_draft(Draft *draft) {
+  struct stat file;
+  char link[LINK_BYTES];
+  if (fstat(draft->descriptor, &file) != 0) return false;
+  char *suffix = strrchr(draft->path, '-');
+  snprintf(suffix, (size_t)(draft->path + PATH_MAX - suffix), "-%llx", (unsigned long long)file.st_ino);
+  snprintf(link, sizeof link, "/proc/self/fd/%d", draft->descriptor);
+  return linkat(AT_FDCWD, link, AT_FDCWD, draft->path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static FILE *open_draft(Draft *draft) {
+  int descriptor = create_draft(draft);
   if (descriptor < 0) return NULL;
-  draft->exists = true;
   fchmod(descriptor, permissions_for(draft->target));
   FILE *file = fdopen(descriptor, "wb");
   if (!file) close(descriptor);
@@ -195,7 +224,13 @@ static void begin_drafts(void) {
 // Puts the drafts in their targets' places if all were written, and otherwise removes them.
 static bool finish_drafts(Draft *drafts, int count, bool written, doall_error *error) {
   for (Draft *draft = drafts; draft < drafts + count; draft++) {
-    if (!draft->exists) continue;
+    if (draft->state != DRAFT_NAMELESS) continue;
+    written = written && (name_draft(draft) || cannot_write(draft->target, error));
+    draft->state = written ? DRAFT_NAMED : DRAFT_NONE;
+    close(draft->descriptor);
+  }
+  for (Draft *draft = drafts; draft < drafts + count; draft++) {
+    if (draft->state != DRAFT_NAMED) continue;
     if (written && rename(draft->path, draft->target) != 0) written = cannot_write(draft->target, error);
     if (!written) unlink(draft->path);
   }

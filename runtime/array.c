@@ -96,7 +96,8 @@ doall_array *array_create(doall_context *context, const doall_site *site, doall_
     error_at_site(error, site,
                   "too little memory for an array %s of %" PRId64
                   " bytes: the machine has %zu, and other arrays hold %zu",
-                  type_text(text, array), bytes, context->pool.memory_bytes, context->pool.live_bytes);
+                  type_text(text, array), bytes, context->pool.memory_bytes,
+                  context->pool.live_bytes + context->queue.small_bytes);
   }
   free(array);
   return NULL;

@@ -95,11 +95,17 @@ static bool append(const char *path, const void *contents, size_t size) {
   return fclose(file) == 0 && written;
 }
 
+// The name takes part, so that a whole entry under another's name is not believed.
+static XXH64_hash_t checksum_of(const char *path, const void *contents, size_t size) {
+  const char *name = strrchr(path, '/');
+  return XXH3_64bits_withSeed(contents, size, XXH3_64bits(name, strlen(name)));
+}
+
 bool cache_publish(const char *finished, const char *path) {
   size_t size = 0;
   char *contents = read_whole(finished, &size);
   if (!contents) return false;
-  XXH64_hash_t checksum = XXH3_64bits(contents, size);
+  XXH64_hash_t checksum = checksum_of(path, contents, size);
   free(contents);
   return append(finished, &checksum, sizeof checksum) && rename(finished, path) == 0;
 }
@@ -119,7 +125,7 @@ void *cache_read(const char *path, size_t *size) {
   if (contents && *size > sizeof checksum) {
     *size -= sizeof checksum;
     memcpy(&checksum, contents + *size, sizeof checksum);
-    if (checksum == XXH3_64bits(contents, *size)) return contents;
+    if (checksum == checksum_of(path, contents, *size)) return contents;
   }
   free(contents);
   return NULL;

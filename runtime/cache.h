@@ -24,4 +24,8 @@ void *cache_read(const char *path, size_t *size);
 // nothing if it has been called in the last few minutes, by any process.
 void cache_trim(void);
 
+// PoCL believes whatever is in its folder, and aborts if that is damaged. So the folder holds an entry of
+// ours as a witness, and is emptied when that one has been damaged.
+void cache_vet_pocl(char *folder);
+
 #endif

@@ -16,7 +16,10 @@ enum {
   SHORTEST_NAME = 32,   // of an entry
   RECENT_SECONDS = 600, // another process may still need so new an entry, and so new a survey still holds
   BLOCK_BYTES = 512,    // of st_blocks
+  POCL_LEVEL = 2,
 };
+
+static const char pocl_letters[] = "ABCDEFGHIJKLMNOP";
 
 // Only what has the name of an entry is ever removed. PoCL's are folders, one level down.
 static const struct {
@@ -26,7 +29,7 @@ static const struct {
     {"host", "0123456789abcdef", 1},
     {"modules", "0123456789abcdef", 1},
     {"kernels", "0123456789abcdef", 1},
-    {"pocl", "ABCDEFGHIJKLMNOP", 2},
+    {"pocl", pocl_letters, POCL_LEVEL},
 };
 
 typedef struct {
@@ -86,11 +89,28 @@ static void survey(Entries *entries, char *folder, const char *letters, int leve
   if (tree) fts_close(tree);
 }
 
-static void remove_entry(const Entry *entry) {
-  FTS *tree = walk(entry->path);
+static void remove_entry(char *path) {
+  FTS *tree = walk(path);
   for (FTSENT *file; tree && (file = fts_read(tree));)
     if (file->fts_info != FTS_D) remove(file->fts_path);
   if (tree) fts_close(tree);
+}
+
+void cache_vet_pocl(char *folder) {
+  char witness[PATH_MAX];
+  if (snprintf(witness, sizeof witness, "%s/witness", folder) >= PATH_MAX) return;
+  size_t size = 0;
+  void *contents = cache_read(witness, &size);
+  free(contents);
+  if (contents) return;
+  Entries entries = {0};
+  if (access(witness, F_OK) == 0) survey(&entries, folder, pocl_letters, POCL_LEVEL, time(NULL));
+  for (size_t index = 0; index < entries.count; index++) {
+    remove_entry(entries.items[index].path);
+    free(entries.items[index].path);
+  }
+  free(entries.items);
+  cache_write(witness, "", 1);
 }
 
 static int compare_ages(const void *first, const void *second) {
@@ -129,7 +149,7 @@ void cache_trim(void) {
   for (size_t index = 0; index < entries.count; index++) {
     Entry *entry = &entries.items[index];
     if (entries.bytes > limit && now - entry->used >= RECENT_SECONDS) {
-      remove_entry(entry);
+      remove_entry(entry->path);
       entries.bytes -= entry->bytes;
     }
     free(entry->path);

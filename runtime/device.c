@@ -15,48 +15,58 @@ typedef struct {
 } Devices;
 
 // Every numeric property fits the low bytes of a 64-bit word, on the little-endian hosts that Doall supports.
-static int64_t device_number(cl_device_id id, cl_device_info property) {
+// One that cannot be read is zero.
+static int64_t optional_number(cl_device_id id, cl_device_info property) {
   int64_t value = 0;
   clGetDeviceInfo(id, property, sizeof value, &value, NULL);
   return value;
 }
 
-static void device_text(cl_device_id id, cl_device_info property, char *text, int size) {
+// Code that was planned for a device with no cores or no memory would be wrong, so these note a failure.
+static int64_t device_number(cl_device_id id, cl_device_info property, bool *failed) {
+  int64_t value = 0;
+  *failed |= clGetDeviceInfo(id, property, sizeof value, &value, NULL) != CL_SUCCESS;
+  return value;
+}
+
+static void device_text(cl_device_id id, cl_device_info property, char *text, int size, bool *failed) {
   char whole[LONGEST_TEXT] = "";
-  clGetDeviceInfo(id, property, sizeof whole - 1, whole, NULL);
+  *failed |= clGetDeviceInfo(id, property, sizeof whole - 1, whole, NULL) != CL_SUCCESS;
   snprintf(text, (size_t)size, "%.*s", size - 1, whole);
 }
 
 // Any GPU comes before any CPU, and one with its own memory before one without.
 static double merit(const Device *device) {
   double speed =
-      device->facts.compute_units * (double)device_number(device->id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+      device->facts.compute_units * (double)optional_number(device->id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
   double rank = 0;
-  if (device_number(device->id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU)
-    rank = device_number(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? 3 : 4;
+  if (optional_number(device->id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU)
+    rank = optional_number(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? 3 : 4;
   else if (device->facts.kind == DOALL_DEVICE_CPU)
     rank = device->is_pocl ? 2 : 1;
   return rank + speed / (speed + 1);
 }
 
-static Device describe(cl_platform_id platform, cl_device_id id) {
+static Device describe(cl_platform_id platform, cl_device_id id, bool *failed) {
   Device device = {.platform = platform, .id = id};
   doall_device *facts = &device.facts;
-  clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof facts->platform - 1, facts->platform, NULL);
-  device_text(id, CL_DEVICE_NAME, facts->name, sizeof facts->name);
-  device_text(id, CL_DRIVER_VERSION, device.driver, sizeof device.driver);
-  int64_t type = device_number(id, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
+  *failed = clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof facts->platform - 1, facts->platform,
+                              NULL) != CL_SUCCESS;
+  device_text(id, CL_DEVICE_NAME, facts->name, sizeof facts->name, failed);
+  device_text(id, CL_DRIVER_VERSION, device.driver, sizeof device.driver, failed);
+  int64_t type = device_number(id, CL_DEVICE_TYPE, failed) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
   facts->kind = type == CL_DEVICE_TYPE_CPU ? DOALL_DEVICE_CPU : DOALL_DEVICE_GPU;
-  facts->has_f64 = device_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
-  facts->compute_units = (int)device_number(id, CL_DEVICE_MAX_COMPUTE_UNITS);
-  facts->group_limit = (int)device_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-  facts->vector_bytes = (int)(sizeof(float) * device_number(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
-  facts->memory_bytes = device_number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
-  facts->buffer_limit = device_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  facts->local_bytes = device_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
+  facts->has_f64 = device_number(id, CL_DEVICE_DOUBLE_FP_CONFIG, failed) != 0;
+  facts->compute_units = (int)device_number(id, CL_DEVICE_MAX_COMPUTE_UNITS, failed);
+  facts->group_limit = (int)device_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, failed);
+  facts->vector_bytes = (int)(sizeof(float) * device_number(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, failed));
+  facts->memory_bytes = device_number(id, CL_DEVICE_GLOBAL_MEM_SIZE, failed);
+  facts->buffer_limit = device_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, failed);
+  facts->local_bytes = device_number(id, CL_DEVICE_LOCAL_MEM_SIZE, failed);
   device.is_pocl = strcmp(facts->platform, "Portable Computing Language") == 0;
   device.shares_memory = device.is_pocl && facts->kind == DOALL_DEVICE_CPU;
-  device.exact_division = device_number(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+  device.exact_division =
+      device_number(id, CL_DEVICE_SINGLE_FP_CONFIG, failed) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   device.merit = merit(&device);
   return device;
 }
@@ -64,14 +74,17 @@ static Device describe(cl_platform_id platform, cl_device_id id) {
 static bool add_platform(Devices *devices, cl_platform_id platform) {
   cl_device_id ids[DEVICES_PER_PLATFORM];
   cl_uint count = 0;
-  // A driver whose hardware is absent must not hide the others.
+  // A driver whose hardware is absent, or does not answer, must not hide the others.
   if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, DEVICES_PER_PLATFORM, ids, &count) != CL_SUCCESS)
     return true;
   for (cl_uint index = 0; index < count && index < DEVICES_PER_PLATFORM; index++) {
+    bool failed = false;
+    Device device = describe(platform, ids[index], &failed);
+    if (failed) continue;
     Device *items = realloc(devices->items, sizeof *items * (size_t)(devices->count + 1));
     if (!items) return false;
     devices->items = items;
-    items[devices->count++] = describe(platform, ids[index]);
+    items[devices->count++] = device;
   }
   return true;
 }
@@ -104,7 +117,8 @@ static bool find_devices(Devices *devices, doall_error *error) {
     return false;
   }
   if (devices->count == 0) {
-    report_missing(error, count ? "no OpenCL platform has a device" : "no OpenCL platform is installed",
+    report_missing(error,
+                   count ? "no OpenCL platform has a device that answers" : "no OpenCL platform is installed",
                    "install your GPU's OpenCL driver, or PoCL for the CPU (`sudo apt install "
                    "pocl-opencl-icd`); `--device interp` needs neither");
     return false;

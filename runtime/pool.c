@@ -12,6 +12,22 @@ enum {
   PAGE = 4096,
 };
 
+// A recursion with no end may make an array in every call. The system would kill the process before it
+// refused the memory, so small blocks get only a share of it, and so do large ones once they are very many.
+enum { SMALL_SHARE = 8, SMALL_OVERHEAD = 512, LARGE_SHARE = 2, MANY_BLOCKS = 1024 };
+
+static Block *create_small(Pool *pool, size_t capacity) {
+  bool allowed = pool->queue->small_bytes < pool->memory_bytes / SMALL_SHARE;
+  Block *block = allowed ? block_create(capacity, pool->shared, 0) : NULL;
+  if (block) pool->queue->small_bytes += capacity + SMALL_OVERHEAD;
+  return block;
+}
+
+static void release_small(Pool *pool, Block *block) {
+  pool->queue->small_bytes -= block->capacity + SMALL_OVERHEAD;
+  block_release(block, pool->queue);
+}
+
 void pool_start(Pool *pool, Queue *queue) {
   const char *setting = getenv("DOALL_BUFFERS");
   bool exact = setting && strcmp(setting, "exact") == 0;
@@ -44,7 +60,7 @@ void pool_trim(Pool *pool) {
     for (; pool->small_count[size] > 0; pool->small_count[size]--) {
       Block *block = pool->small[size];
       pool->small[size] = block->next;
-      block_release(block, pool->queue);
+      release_small(pool, block);
     }
   }
 }
@@ -56,8 +72,7 @@ static int size_class(size_t bytes) {
 static Block *take_small(Pool *pool, size_t bytes) {
   int size = size_class(bytes);
   Block *block = pool->small[size];
-  if (!block)
-    return block_create(pool->exact ? block_padded(bytes) : (size_t)POOL_SMALLEST << size, pool->shared, 0);
+  if (!block) return create_small(pool, pool->exact ? block_padded(bytes) : (size_t)POOL_SMALLEST << size);
   pool->small[size] = block->next;
   pool->small_count[size]--;
   return block;
@@ -82,7 +97,7 @@ static Block *grow(Pool *pool, size_t bytes) {
   size_t capacity = pool->exact ? block_padded(bytes) : (bytes + PAGE - 1) / PAGE * PAGE;
   size_t needed = pool->live_bytes + capacity;
   // The system would promise the memory, and then kill the process for using it.
-  if (needed > pool->memory_bytes) return NULL;
+  if (needed > pool->memory_bytes / (pool->live_count > MANY_BLOCKS ? LARGE_SHARE : 1)) return NULL;
   keep_large(pool, (pool->peak_bytes > needed ? pool->peak_bytes - needed : 0) + IDLE_SLACK);
   Block *block = block_create(capacity, pool->shared, pool->serial++);
   if (block) return block;
@@ -94,6 +109,7 @@ static Block *take_large(Pool *pool, size_t bytes) {
   Block *block = reuse_large(pool, bytes);
   if (!block) block = grow(pool, bytes);
   if (!block) return NULL;
+  pool->live_count++;
   pool->live_bytes += block->capacity;
   if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
   return block;
@@ -110,7 +126,7 @@ Block *pool_take(Pool *pool, size_t bytes) {
 static void give_small(Pool *pool, Block *block) {
   int size = size_class(block->capacity);
   if (pool->exact || pool->small_count[size] == IDLE_BLOCKS) {
-    block_release(block, pool->queue);
+    release_small(pool, block);
     return;
   }
   block->next = pool->small[size];
@@ -125,6 +141,7 @@ void pool_give(Pool *pool, Block *block) {
   } else if (block->capacity <= BLOCK_SMALL_LIMIT) {
     give_small(pool, block);
   } else {
+    pool->live_count--;
     pool->live_bytes -= block->capacity;
     block->next = pool->large;
     pool->large = block;

@@ -17,6 +17,7 @@ typedef struct {
   size_t live_bytes;                     // in large blocks
   size_t peak_bytes;                     // the most that `live_bytes` has been
   size_t memory_bytes, idle_bytes_limit; // of the host; and how much may be kept
+  int live_count;                        // of large blocks
   unsigned serial;
 } Pool;
 

@@ -14,7 +14,10 @@ static void limit_workers(int count, bool overwrite) {
 
 void doall_prepare_process(int threads, bool pin) {
   char folder[PATH_MAX];
-  if (!getenv("POCL_CACHE_DIR") && cache_folder(folder, "pocl")) setenv("POCL_CACHE_DIR", folder, false);
+  if (!getenv("POCL_CACHE_DIR") && cache_folder(folder, "pocl")) {
+    cache_vet_pocl(folder);
+    setenv("POCL_CACHE_DIR", folder, false);
+  }
 
   // A thread that spins while it waits for a task would take a core from the kernels.
   setenv("OMP_WAIT_POLICY", "passive", false);

@@ -18,6 +18,7 @@ typedef struct {
   Profiler profiler;
   cl_program prepared; // built ahead of its first launch, or NULL
   char *prepared_source;
+  _Atomic size_t small_bytes; // in the small blocks that its pools have made, with what each costs besides
 } Queue;
 
 // Opening costs milliseconds, so it waits until something needs the device.

@@ -100,7 +100,10 @@ void task_start(Task *task, Call *call, pthread_mutex_t *turn) {
                               .print_end = print_end},
                  .call = call,
                  .turn = turn,
-                 .pool = {.queue = shared->queue, .shared = shared->shared, .exact = shared->exact}};
+                 .pool = {.queue = shared->queue,
+                          .shared = shared->shared,
+                          .exact = shared->exact,
+                          .memory_bytes = shared->memory_bytes}};
 }
 
 void task_end(Task *task) { pool_trim(&task->pool); }

@@ -1,8 +1,24 @@
-foreach(source IN ITEMS c/runtime_test.c c/compiler_test.c c/tune_test.c ../samples/embed.c)
+foreach(source IN ITEMS c/runtime_test.c c/compiler_test.c c/tune_test.c c/load_test.c ../samples/embed.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE doall pthread)
 endforeach()
+
+# The linker sends each function that c/faults.c defines a wrapper for through that wrapper.
+file(READ c/faults.c faults)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS c/faults.c)
+string(REGEX MATCHALL "\n(WRAP\\([^,]*, |SYSTEM\\(|REFUSED\\(|ENQUEUES\\(|MAKES\\(|ENDS\\()[A-Za-z0-9_]+" wrapped "${faults}")
+list(TRANSFORM wrapped REPLACE "^\n.*[( ]" "-Wl,--wrap=")
+add_library(faults OBJECT c/faults.c)
+target_link_libraries(faults PUBLIC doall_cli)
+target_link_options(faults INTERFACE ${wrapped})
+add_executable(fault_test c/fault_test.c)
+add_executable(faulty_doall)
+foreach(name IN ITEMS fault_test faulty_doall)
+  target_link_libraries(${name} PRIVATE faults)
+endforeach()
+target_sources(faulty_doall PRIVATE $<TARGET_OBJECTS:doall_command>)
+add_dependencies(faulty_doall doall_command)
 
 # A machine may have several Pythons, and the tests need one with pytest and NumPy.
 set(DOALL_TEST_PYTHON "" CACHE STRING "The Python that runs the tests; by default the first that can")
@@ -18,6 +34,7 @@ if(failed)
   message(STATUS "No Python has pytest and NumPy, which ctest needs; `scripts/setup --tests` installs them")
 else()
   execute_process(COMMAND ${python} -c "import sys; print(sys.executable, end='')" OUTPUT_VARIABLE Python_EXECUTABLE)
+  set(DOALL_CHOSEN_PYTHON ${Python_EXECUTABLE} CACHE INTERNAL "For scripts/sanitize")
   add_subdirectory(${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python)
 endif()
 

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DOALL_BUILD_DIR", ROOT / "build")).resolve()
+SANITIZED = bool(os.environ.get("DOALL_SANITIZED"))  # by scripts/sanitize
 
 # The ways to run a program, which must all agree.
 MODES = {

@@ -118,16 +118,24 @@ static Groups group_statements(Scope scope, IrBlock block) {
   return groups;
 }
 
+static bool has_array(IrVars vars) {
+  EACH (var, vars)
+    if ((*var)->rank) return true;
+  return false;
+}
+
 static Dependences compare_sections(Scope scope, Groups groups) {
   Unit *unit = scope.explainer->unit;
   IrBlock *runs = NEW_ARRAY(&unit->arena, IrBlock, groups.count);
-  int unlisted = 0;
+  int unlisted = 0, with_arrays = 0;
   for (int i = 0; i < groups.count; i++) {
     const Group *group = &groups.items[i];
     runs[i] = group->block;
     unlisted += group->origin && !is_listed(scope.explainer, group->origin->span);
+    with_arrays += has_array(group->effects.read) || has_array(group->effects.written);
   }
-  return unlisted ? depend_between(unit, scope.function, scope.home, runs, groups.count) : (Dependences){0};
+  return unlisted && with_arrays > 1 ? depend_between(unit, scope.function, scope.home, runs, groups.count)
+                                     : (Dependences){0};
 }
 
 static void list_statement(Explainer *explainer, Groups groups, int index, Dependences sections) {
