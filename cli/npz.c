@@ -14,13 +14,7 @@ static const char extension[] = ".npz", member_extension[] = ".npy";
 
 enum { EXTENSION_LENGTH = sizeof extension - 1, CHUNK_BYTES = 1 << 16, ENCRYPTED = 1, UTF8_NAME = 1 << 11 };
 
-int npz_path_length(const char *text) {
-  int length = 0;
-  for (const char *found = text; (found = strcasestr(found, extension)); found++)
-    if (found[EXTENSION_LENGTH] == ':' || !found[EXTENSION_LENGTH])
-      length = (int)(found - text) + EXTENSION_LENGTH;
-  return length;
-}
+int npz_path_length(const char *text) { return path_length(text, extension); }
 
 static const char *given_key(const char *text) {
   const char *end = text + npz_path_length(text);
