@@ -1,5 +1,7 @@
-// Records which memory one statement touches. A call is summarised by the sections that it passes.
+// Records which memory one statement touches. A call is summarised by the sections that it passes, and
+// by the territory of its function.
 #include "frontend/depend/between.h"
+#include "frontend/depend/territory.h"
 #include "frontend/depend/model.h"
 
 typedef struct {
@@ -152,14 +154,28 @@ static Term *new_position(Model *model, Access *access, Term *length) {
   return position;
 }
 
-static Access *add_section(const Recording *recording, IrOperand *section, doall_access kind) {
+// A territory never starts below zero, which tells the model that its start has not wrapped.
+static void confine(Model *model, Access *access, Term *position, Interval interval) {
+  IrStmt *call = access->point->stmt;
+  Term *low = model_term(model, territory_at_call(call, interval.low));
+  Term *high = model_term(model, territory_at_call(call, interval.high));
+  Term *inside = term_and(term_binary(OP_LE, low, position), term_binary(OP_LT, position, high));
+  inside = term_and(term_binary(OP_LE, term_int(low->table, 0), low), inside);
+  access->facts = model_assume(model, access->facts, FACT_BOUND, inside);
+}
+
+// `box` is NULL, or the part of the section that is touched.
+static Access *add_section(const Recording *recording, IrOperand *section, doall_access kind,
+                           const Box *box) {
   Model *model = recording->model;
   Access *access = add_access(recording, section->var, kind, section->span);
   access->section = section;
-  for (int d = 0; d < section->var->rank; d++) {
+  for (int d = 0, kept = 0; d < section->var->rank; d++) {
     access->subscripts[d] = model_term(model, section->start[d]);
     if (!section->length[d]) continue;
     Term *position = new_position(model, access, model_term(model, section->length[d]));
+    if (box && box->sides[kept].low) confine(model, access, position, box->sides[kept]);
+    kept++;
     Term *offset = term_binary(OP_MUL, position, model_term(model, section->step[d]));
     access->subscripts[d] = term_binary(OP_ADD, access->subscripts[d], offset);
   }
@@ -172,7 +188,9 @@ static void record_operands(const Recording *recording, IrOperands operands) {
     if (!operands.items[i].var) continue;
     bool inout = stmt->kind == STMT_CALL && stmt->call.function->parameters.items[i].inout;
     doall_access kind = inout ? access_of_parameter(stmt->call.function, i) : DOALL_ACCESS_READ;
-    Access *access = add_section(recording, &operands.items[i], kind);
+    const Territory *territory = inout ? stmt->call.function->territory : NULL;
+    Access *access =
+        add_section(recording, &operands.items[i], kind, territory ? &territory->boxes[i] : NULL);
     access->reads = true;
     access->possible = inout;
   }

@@ -19,4 +19,7 @@ static inline IrBlock *edit_before(Edits *edits, const Point *point) {
 static inline IrBlock *edit_after(Edits *edits, const Point *point) { return &edits->at[point->time].after; }
 void edit_apply(Edits *edits);
 
+// A copy with variables of its own, and no territory. It calls what the original calls.
+IrFunction *edit_copy_function(Unit *unit, const IrFunction *function);
+
 #endif

@@ -1,6 +1,7 @@
 // Builds a model by running through a function once, symbolically. Each variable holds a term: a value its
 // definition, a cell what was last stored in it, and an array an unknown that stands for its contents.
 #include "frontend/depend/model.h"
+#include "frontend/depend/territory.h"
 
 #include <isl/aff.h>
 #include <isl/set.h>
@@ -471,6 +472,7 @@ Model *model_create(Unit *unit, IrFunction *function, ModelOptions options) {
   Walk walk = {.model = model};
   EACH (parameter, function->parameters) note_extents(&walk, parameter->var, false);
   EACH (parameter, function->parameters) variable_of(model, parameter->var);
+  if (function->territory) assume(&walk, FACT_CHECK, model_term(model, function->territory->promise));
   if (options.focus) find_path(&walk, function->body);
   walk_block(&walk, function->body, 0);
   return model;

@@ -1,5 +1,6 @@
 // Turns every claim into something that is safe to run.
 #include "frontend/depend/fast.h"
+#include "frontend/depend/territory.h"
 #include "frontend/depend/track.h"
 
 static bool is_open_claim(IrStmt *stmt, void *context) {
@@ -57,6 +58,7 @@ static void settle_tracked_versions(Unit *unit, Tracking *tracking) {
 }
 
 void depend_settle_claims(Unit *unit, IrFunction *entry, bool fast) {
+  if (fast) territory_specialise(unit, entry);
   Tracking tracking = {0};
   IrFunctions functions = ir_reachable(unit, entry);
   EACH (function, functions)

@@ -14,33 +14,9 @@ typedef struct {
   IrMap stand_ins; // a cell for each value that a par declares, since a value has no address
 } Tracker;
 
-static IrVar *copy_parameter(IrRenaming *renaming, IrVar *var) {
-  IrExpr *known = ir_map_get(&renaming->values, var);
-  if (known) return known->var;
-  IrVar *copy = ir_new_like(var);
-  for (int d = 0; d < copy->rank; d++) copy->extent[d] = ir_renamed(renaming, copy->extent[d]);
-  if (var->space == SPACE_VALUE)
-    ir_rename_value(renaming, var, copy->ref);
-  else
-    ir_rename_memory(renaming, var, copy);
-  return copy;
-}
-
 void track_prepare(Unit *unit, Tracking *tracking, IrFunction *function) {
-  IrFunction *copy = arena_copy(&unit->arena, function, sizeof *function);
-  IrRenaming renaming = {0};
-  copy->parameters = (__typeof__(copy->parameters)){0};
-  EACH (parameter, function->parameters) PUSH(&unit->arena, copy->parameters, *parameter);
-  // The extents of an array may use any of the values.
-  EACH (parameter, copy->parameters) {
-    for (int d = 0; d < parameter->var->rank; d++)
-      parameter->actual[d] = copy_parameter(&renaming, parameter->actual[d]);
-    if (!parameter->var->rank) parameter->var = copy_parameter(&renaming, parameter->var);
-  }
-  EACH (parameter, copy->parameters)
-    if (parameter->var->rank) parameter->var = copy_parameter(&renaming, parameter->var);
-  copy->body = ir_clone(unit, function->body, &renaming);
-  PUSH(&unit->arena, tracking->functions, (Tracked){.original = function, .tracked = copy});
+  PUSH(&unit->arena, tracking->functions,
+       (Tracked){.original = function, .tracked = edit_copy_function(unit, function)});
 }
 
 static void call_tracked_version(Tracking *tracking, IrStmt *call) {

@@ -285,6 +285,7 @@ struct IrFunction {
   bool on_host;     // from task extraction: none of its loops may be launched
   bool is_service;  // from the partitioner: it has no body, and names a member of doall_spread
   IrExpr *shallow;  // NULL, or a condition on the parameters under which its recursion ends soon
+  const struct Territory *territory; // NULL, or what every call promises, and all that it then touches
 };
 
 typedef LIST(IrFunction *) IrFunctions;
