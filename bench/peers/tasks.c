@@ -49,6 +49,43 @@ void sort_copies(i64 n, const i64 *x, i64 *result) {
   free(all);
 }
 
+static void sort_between(i64 *a, i64 *spare, i64 low, i64 high) {
+  if (high - low < 2) return;
+  i64 middle = (low + high) / 2;
+  sort_between(a, spare, low, middle);
+  sort_between(a, spare, middle, high);
+  merge(a + low, middle - low, a + middle, high - middle, spare + low);
+  memcpy(a + low, spare + low, (size_t)(high - low) * sizeof *a);
+}
+
+void sort_bounds(i64 n, const i64 *x, i64 *result) {
+  i64 *spare = malloc((size_t)n * sizeof *spare);
+  memcpy(result, x, (size_t)n * sizeof *x);
+  sort_between(result, spare, 0, n);
+  free(spare);
+}
+
+static void exchange(i64 *a, i64 *b) {
+  i64 held = *a;
+  *a = *b;
+  *b = held;
+}
+
+static void quick_between(i64 *a, i64 first, i64 last) {
+  if (first >= last) return;
+  i64 pivot = a[last], place = first;
+  for (i64 j = first; j < last; j++)
+    if (a[j] < pivot) exchange(&a[place++], &a[j]);
+  exchange(&a[place], &a[last]);
+  quick_between(a, first, place - 1);
+  quick_between(a, place + 1, last);
+}
+
+void quicksort(i64 n, const i64 *x, i64 *result) {
+  memcpy(result, x, (size_t)n * sizeof *x);
+  quick_between(result, 0, n - 1);
+}
+
 static u64 stir(u64 x, i64 steps) {
   for (i64 t = 0; t < steps; t++) {
     x ^= x << 13;

@@ -1,8 +1,8 @@
 // Records which memory one statement touches. A call is summarised by the sections that it passes, and
 // by the territory of its function.
 #include "frontend/depend/between.h"
-#include "frontend/depend/territory.h"
 #include "frontend/depend/model.h"
+#include "frontend/depend/territory.h"
 
 typedef struct {
   Model *model;

@@ -221,8 +221,9 @@ static void state_order(IrBuilder *b, isl_set *state, IrVar *lesser, IrVar *grea
   for (int margin = -1; margin <= 1 && state_knows(state, lesser) && state_knows(state, greater); margin++) {
     IrExpr *order = ir_at_most(lesser->ref, ir_binary(OP_ADD, greater->ref, ir_int(b->unit, margin)));
     if (!state_proves(state, order)) continue;
-    return ir_check(
-        b, order, "two indices are out of order, which is a bug in the compiler: please report it", NULL, 0);
+    return ir_check(b, order,
+                    "two indices are not in the order that the compiler proved: please report that bug", NULL,
+                    0);
   }
 }
 
