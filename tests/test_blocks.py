@@ -19,6 +19,22 @@ RECURRENCES = {
         do i in 0..k {{ a[i, k] /= a[k, k] }}
         do i in 0..k, j in 0..k {{ a[i, j] -= a[i, k] * a[k, j] }}
       }} }}""",
+    "pivoting": """fn f(inout b: real[n, n]) -> (order: i64[n]) {
+      do k in 0..n {
+        let p = argmax(abs(b[i, k]) for i in k..n)
+        order[k] = p
+        b[k], b[p] = b[p], b[k]
+        do i in k + 1..n {
+          b[i, k] /= b[k, k]
+          do j in k + 1..n { b[i, j] -= b[i, k] * b[k, j] }
+        }
+      } }""",
+    "rows picked anywhere": """fn f(inout w: i32[n, n]) {
+      do k in 0..n {
+        let p = i64(w[k, k]) % n
+        do j in 0..n { w[p, j] += w[k, j] }
+        do i in 0..n, j in 0..n { w[i, j] += w[i, k] * w[k, j] + 1 }
+      } }""",
     "Cholesky by updates": f"""{SQUARE} {{
       do k in 0..n {{
         a[k, k] = sqrt(a[k, k])

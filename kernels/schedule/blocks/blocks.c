@@ -15,7 +15,7 @@ static int loop_depth(IrBlock block) {
 static bool is_candidate(IrStmt *loop) {
   const unsigned plain = IR_KIND(STMT_LET) | IR_KIND(STMT_ALLOCATE) | IR_KIND(STMT_STORE) |
                          IR_KIND(STMT_UPDATE) | IR_KIND(STMT_CHECK) | IR_KIND(STMT_IF) | IR_KIND(STMT_FOR) |
-                         IR_KIND(STMT_SCOPE) | IR_KIND(STMT_LEAVE);
+                         IR_KIND(STMT_COMBINE) | IR_KIND(STMT_SCOPE) | IR_KIND(STMT_LEAVE);
   return loop->kind == STMT_FOR && loop->loop.source && loop_depth(loop->loop.body) == 2 &&
          !ir_contains(loop->loop.body, ~plain) && !ir_escapes(loop->loop.body);
 }

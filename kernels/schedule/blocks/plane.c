@@ -182,6 +182,7 @@ static bool is_monotone(IrFunction *function, Plane *plane) {
 }
 
 bool plane_find(IrFunction *function, IrStmt *loop, IrBuilder *before, Plane *plane) {
+  if (ir_contains(loop->loop.body, IR_KIND(STMT_COMBINE))) return false;
   *plane = (Plane){.outer = loop};
   for (int axis = 0; axis < 2; axis++)
     plane->along[axis] = ir_new_value(before->unit, axis ? "column" : "row", DOALL_I64, 1);
