@@ -88,10 +88,11 @@ Dependences depend_carried(Unit *unit, IrFunction *function, IrStmt *loop) {
   Model *model = model_create(unit, function, (ModelOptions){.focus = loop});
   Region region = region_create(model, model->focus);
   Dependences all = {0};
-  EACH (from, region.touches)
+  EACH (from, region.touches) {
+    if (from->aligned || all.count > MOST_DEPENDENCES) continue;
     EACH (to, region.touches)
-      if (all.count <= MOST_DEPENDENCES && region_related(&region, from, to))
-        add_pair(&region, from, to, &all);
+      if (region_related(&region, from, to)) add_pair(&region, from, to, &all);
+  }
   if (all.count > MOST_DEPENDENCES) all = summarise(&region);
   region_release(&region);
   model_release(model);

@@ -37,6 +37,36 @@ static Touch new_touch(const Region *region, Access *access) {
   return touch;
 }
 
+static bool plainly_apart(const Region *region, Term *a, Term *b);
+
+// The first access to an array, and the dimensions in which all the others have its subscripts.
+typedef struct {
+  const Access *first;
+  unsigned agreed;
+} Agreement;
+
+// This spares the commonest long loops the comparison of every pair of accesses.
+static void mark_aligned(Region *region) {
+  IrMap agreements = {.arena = &region->model->arena};
+  EACH (touch, region->touches) {
+    const Access *access = touch->access;
+    Agreement *agreement = ir_map_get(&agreements, access->var);
+    if (!agreement) {
+      agreement = arena_copy(agreements.arena, &(Agreement){access, ~0U}, sizeof *agreement);
+      ir_map_set(&agreements, access->var, agreement);
+    }
+    for (int d = 0; d < access->var->rank; d++)
+      if (access->subscripts[d] != agreement->first->subscripts[d]) agreement->agreed &= ~(1U << d);
+  }
+  EACH (touch, region->touches) {
+    const Access *access = touch->access;
+    const Agreement *agreement = ir_map_get(&agreements, access->var);
+    for (int d = 0; d < access->var->rank && !model_may_overlap(region->model, access->var); d++)
+      touch->aligned |=
+          agreement->agreed >> d & 1 && plainly_apart(region, access->subscripts[d], access->subscripts[d]);
+  }
+}
+
 Region region_create(Model *model, Point *loop_or_par) {
   Region region = {.model = model, .point = loop_or_par};
   Access **first = model->accesses.items + loop_or_par->first_access;
@@ -50,6 +80,7 @@ Region region_create(Model *model, Point *loop_or_par) {
     if (changes && access->point != loop_or_par && is_shared(&region, access))
       PUSH(&model->arena, region.touches, new_touch(&region, access));
   }
+  mark_aligned(&region);
   return region;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
   isl_map *relation;
   Parts *parts;
   bool parted;
+  bool aligned; // all touches of its array share a subscript that differs in each iteration
 } Touch;
 
 typedef struct {

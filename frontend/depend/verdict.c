@@ -5,13 +5,15 @@
 Verdict verdict_reach(Model *model, Point *claim) {
   Verdict verdict = {.region = region_create(model, claim)};
   Region *region = &verdict.region;
-  EACH (from, region->touches)
+  EACH (from, region->touches) {
+    if (from->aligned) continue;
     EACH (to, region->touches) {
       Clash clash = {from, to, NULL};
       if (region_related(region, from, to) && !region_commute(from, to) &&
           region_carries(region, from, to, &clash.pairs))
         PUSH(&model->arena, verdict.clashes, clash);
     }
+  }
   IrSourceLoop *source = is_doall(claim->stmt) ? claim->stmt->loop.source : NULL;
   if (source && source->verdict != VERDICT_CHECKED)
     source->verdict = verdict.clashes.count ? VERDICT_CHECKED : VERDICT_PROVED;
