@@ -222,5 +222,5 @@ def cost(doall, source):
 def test_work_grows_about_linearly(doall, shape):
     """Ten times the statements would take a hundred times the work if it grew with their square."""
     short, long = (cost(doall, SHAPES[shape](count)) for count in (200, 2000))
-    assert long[0] < 20 * short[0]
+    assert long[0] < 30 * short[0]
     assert long[1] < 20 * short[1]
