@@ -23,6 +23,7 @@ SUITES = {
     "compiling": "compiling:SUITE",
     "checks": "checks:SUITE",
     "interfaces": "interfaces:SUITE",
+    "cluster": "cluster:SUITE",
     "gpu": "gpu:SUITE",
 }
 

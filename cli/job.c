@@ -7,7 +7,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static void print_line(void *user, const char *line) { progress_print(user, stdout, line); }
+static void print_line(void *user, const char *line) {
+  Job *job = user;
+  if (job->lines++ >= job->muted) progress_print(job->progress, stdout, line);
+}
 
 // Whether an argument is a large file, a large number, or made-up data of a large shape.
 static bool looks_large(const char *word) {
@@ -25,6 +28,7 @@ static bool looks_large(const char *word) {
 
 static bool compile(Job *job, const Options *options, doall_error *error) {
   doall_compile_options settings = options->compile;
+  settings.spread |= job->outgrown != NULL;
   for (int index = 0; index < options->arguments.count; index++)
     settings.expects_launches |= looks_large(options->arguments.items[index]);
   // One rank of each machine goes first, and the others find its work in the cache.
@@ -46,13 +50,13 @@ static void list_results(Job *job) {
 }
 
 bool job_prepare(Job *job, const Options *options, bool prints, doall_error *error) {
-  *job = (Job){.cluster = options->context.cluster};
+  *job = (Job){.options = options, .cluster = options->context.cluster};
   doall_prepare_process(options->context.threads, !job->cluster);
   job->progress = progress_create();
   progress_set(job->progress, "compiling");
   doall_context_options settings = options->context;
   settings.print = prints ? print_line : NULL;
-  settings.user = job->progress;
+  settings.user = job;
   job->context = doall_context_create(&settings, error);
   if (!job->context || !compile(job, options, error)) return false;
 
@@ -71,20 +75,41 @@ bool job_prepare(Job *job, const Options *options, bool prints, doall_error *err
   return doall_cluster_agree(job->cluster, ready, error);
 }
 
-bool job_call(Job *job, doall_error *error) {
-  return doall_function_call(doall_module_function(job->module), job->arguments, job->returned, error);
-}
-
-bool job_write_results(Job *job, doall_error *error) {
-  progress_set(job->progress, "writing the results");
-  return ranks_write(job->cluster, &job->results, error);
-}
-
 static void release_values(const doall_parameter *parameters, doall_value *values, int count) {
   for (int index = 0; index < count; index++) {
     if (parameters[index].rank > 0) doall_array_release(values[index].array);
     values[index] = (doall_value){0};
   }
+}
+
+static bool can_read_again(WordList arguments) {
+  struct stat file;
+  for (int index = 0; index < arguments.count; index++)
+    if (stat(strchr(arguments.items[index], '=') + 1, &file) == 0 && !S_ISREG(file.st_mode)) return false;
+  return true;
+}
+
+// The call has changed its arguments, so they are read again for the form that streams.
+static bool start_again(Job *job, doall_error *error) {
+  doall_error_clear(error);
+  job->outgrown = job->module;
+  job->muted = job->lines;
+  release_values(job->program->parameters, job->arguments, job->program->parameter_count);
+  return compile(job, job->options, error) &&
+         arguments_read(job->context, job->program, job->options->arguments, job->arguments, error);
+}
+
+bool job_call(Job *job, doall_error *error) {
+  doall_function *function = doall_module_function(job->module);
+  job->lines = 0;
+  return doall_function_call(function, job->arguments, job->returned, error) ||
+         (doall_function_was_outgrown(function) && can_read_again(job->options->arguments) &&
+          start_again(job, error) && job_call(job, error));
+}
+
+bool job_write_results(Job *job, doall_error *error) {
+  progress_set(job->progress, "writing the results");
+  return ranks_write(job->cluster, &job->results, error);
 }
 
 void job_drop_results(Job *job) {
@@ -101,5 +126,6 @@ void job_release(Job *job) {
   free(job->returned);
   free(job->results.items);
   doall_module_release(job->module);
+  doall_module_release(job->outgrown);
   doall_context_release(job->context);
 }

@@ -9,11 +9,14 @@
 typedef struct {
   doall_cluster *cluster; // NULL without --mpi
   doall_context *context;
+  const Options *options;
   doall_module *module;
+  doall_module *outgrown; // the first, once a second has been compiled to stream; `program` is its
   const doall_program *program;
   doall_value *arguments, *returned;
   Results results;
   Progress *progress;
+  int64_t lines, muted; // that this call has printed, and that an earlier attempt at it printed
 } Job;
 
 // Compiles, checks the output files, and reads the arguments. With `prints`, the program's lines go to

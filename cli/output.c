@@ -177,10 +177,15 @@ static bool write_archive(FILE *file, const Results *results, const char *target
   return npz_write(file, &members, target, error);
 }
 
+bool output_has_rows(const Result *result) {
+  return result->path && result->parameter->rank > 0 && find_format(result->path) == FORMAT_NPY;
+}
+
 static bool write_contents(FILE *file, const Results *results, const Result *result, const char *target,
-                           doall_error *error) {
+                           bool only_header, doall_error *error) {
   View view;
   if (!results_view(result, &view, error)) return false;
+  if (only_header) view.count = 0;
   switch (find_format(result->path)) {
   case FORMAT_NPY: npy_write(file, &view); break;
   case FORMAT_NPZ: return write_archive(file, results, target, error);
@@ -193,16 +198,29 @@ static bool write_contents(FILE *file, const Results *results, const Result *res
   return true;
 }
 
+// Other processes need a name to open the draft by.
+static bool add_rows(Draft *draft, const Result *result, const RowWriter *rows, doall_error *error) {
+  if (draft->state == DRAFT_NAMELESS) {
+    if (!name_draft(draft)) return cannot_write(result->path, error);
+    close(draft->descriptor);
+    draft->state = DRAFT_NAMED;
+  }
+  return rows->write(rows->user, result, draft->path, error);
+}
+
 // The first result that goes to an archive writes the others too.
-static bool write_draft(Draft *draft, const Results *results, const Result *result, doall_error *error) {
+static bool write_draft(Draft *draft, const Results *results, const Result *result, const RowWriter *rows,
+                        doall_error *error) {
   if (!resolve(result, draft->target)) return cannot_write(result->path, error);
   for (const Result *earlier = results->items; earlier < result; earlier++)
     if (goes_to(earlier, draft->target)) return true;
   FILE *file = open_draft(draft);
   if (!file) return cannot_write(result->path, error);
-  bool written =
-      write_contents(file, results, result, draft->target, error) || cannot_write(result->path, error);
-  return close_draft(file, result->path, error) && written;
+  bool in_parts = rows && output_has_rows(result);
+  bool written = write_contents(file, results, result, draft->target, in_parts, error) ||
+                 cannot_write(result->path, error);
+  return close_draft(file, result->path, error) && written &&
+         (!in_parts || add_rows(draft, result, rows, error));
 }
 
 // A signal that would end the process is held until the drafts are gone. A handler can reach only a global.
@@ -239,14 +257,14 @@ static bool finish_drafts(Draft *drafts, int count, bool written, doall_error *e
   return written;
 }
 
-bool output_write(const Results *results, doall_error *error) {
+bool output_write(const Results *results, const RowWriter *rows, doall_error *error) {
   Draft *drafts = calloc((size_t)results->count + 1, sizeof *drafts);
   if (!drafts) return doall_fail(error, DOALL_RUN_FAILED, "out of memory");
   begin_drafts();
   bool written = true;
   for (int index = 0; index < results->count && written; index++)
     if (results->items[index].path)
-      written = write_draft(&drafts[index], results, &results->items[index], error) && !held_signal;
+      written = write_draft(&drafts[index], results, &results->items[index], rows, error) && !held_signal;
   written = finish_drafts(drafts, results->count, written, error);
   free(drafts);
   return written;

@@ -60,8 +60,60 @@ bool ranks_print(doall_cluster *cluster, const Results *results, bool json, doal
   return !ranks_is_first(cluster) || results_print(results, json, error);
 }
 
+// The draft of a .npy file, which has only its header.
+typedef struct {
+  int64_t header_bytes;
+  char path[PATH_MAX];
+} Opening;
+
+static bool write_bytes(int file, const char *bytes, int64_t size, int64_t offset) {
+  while (size > 0) {
+    ssize_t written = pwrite(file, bytes, (size_t)size, offset);
+    if (written <= 0) return false;
+    bytes += written;
+    offset += written;
+    size -= written;
+  }
+  return true;
+}
+
+static bool write_own_rows(const doall_cluster *cluster, const Result *result, const Opening *opening,
+                           doall_error *error) {
+  View view;
+  if (!results_view(result, &view, error)) return false;
+  int64_t size = doall_type_size(view.type);
+  int file = open(opening->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+  bool written = file >= 0;
+  for (doall_share share = {0}; written && doall_array_next_share(result->value->array, &share);)
+    written = write_bytes(file, view.elements + share.first * size, (share.end - share.first) * size,
+                          opening->header_bytes + share.first * size);
+  if (file >= 0 && close(file) != 0) written = false;
+  return written ||
+         doall_fail(error, DOALL_BAD_INPUT,
+                    "rank %d cannot write its part of %s: %m\nhelp: every rank must be able to write "
+                    "in that folder",
+                    doall_cluster_rank(cluster).rank, result->path);
+}
+
+// Only rank 0 knows the draft.
+static bool write_together(void *cluster, const Result *result, const char *draft, doall_error *error) {
+  Opening opening = {0};
+  struct stat status;
+  if (draft && stat(draft, &status) != 0)
+    return doall_fail(error, DOALL_BAD_INPUT, "cannot write %s: %m", result->path);
+  if (draft) opening.header_bytes = status.st_size;
+  snprintf(opening.path, sizeof opening.path, "%s", draft ? draft : "");
+  return doall_cluster_broadcast(cluster, &opening, sizeof opening, error) &&
+         doall_cluster_agree(cluster, write_own_rows(cluster, result, &opening, error), error);
+}
+
 bool ranks_write(doall_cluster *cluster, const Results *results, doall_error *error) {
-  for (const Result *result = results->items; result < results->items + results->count; result++)
-    if (result->path && !collect(result, true, error)) return false;
-  return !ranks_is_first(cluster) || output_write(results, error);
+  if (!cluster) return output_write(results, NULL, error);
+  const Result *end = results->items + results->count;
+  for (const Result *result = results->items; result < end; result++)
+    if (result->path && !output_has_rows(result) && !collect(result, true, error)) return false;
+  if (ranks_is_first(cluster)) return output_write(results, &(RowWriter){write_together, cluster}, error);
+  for (const Result *result = results->items; result < end; result++)
+    if (output_has_rows(result) && !write_together(cluster, result, NULL, error)) return false;
+  return true;
 }

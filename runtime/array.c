@@ -137,7 +137,8 @@ bool array_to_device(doall_array *array, doall_error *error) {
     char text[TYPE_TEXT];
     return error_at_site(
         error, array->site,
-        "an array %s of %zu bytes is too large for %s, whose limit for one array is %" PRId64,
+        "an array %s of %zu bytes is too large for %s, whose limit for one array is %" PRId64
+        "\nhelp: a program that is compiled with `spread`, or run with --stream, passes it through in parts",
         type_text(text, array), array->block->bytes, device->name, device->buffer_limit);
   }
   return block_to_device(array->block, &context->queue, error);

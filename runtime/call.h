@@ -17,6 +17,7 @@ struct doall_function {
   Binaries binaries;
   cl_kernel *kernels;      // NULL until the first launch
   StreamingForm streaming; // zero if there is none
+  bool outgrown;           // its last call failed, too late to turn to that
   doall_function *peer;    // on the context's next device; NULL until it is needed
 };
 

@@ -160,9 +160,6 @@ bool device_select(Device *device, const char *selector, doall_error *error) {
     *device = (Device){.facts = {.name = "interp", .has_f64 = true, .compute_units = 1}};
     return true;
   }
-  if (strchr(selector, ',') && !selector[strspn(selector, "0123456789,")])
-    return doall_fail(error, DOALL_BAD_INPUT, "this version runs on one device at a time, not on `%s`",
-                      selector);
   Devices devices = {0};
   const Device *best = NULL;
   if (find_devices(&devices, error)) {

@@ -132,6 +132,9 @@ const doall_program *doall_function_program(const doall_function *function);
 // caller owns the arrays in `results`.
 bool doall_function_call(doall_function *function, doall_value *arguments, doall_value *results,
                          doall_error *error);
+// A call streams arrays that outgrow the device, but can start again to do so only until it has changed an
+// argument. This says whether the last one failed after that. It may succeed when compiled to be `spread`.
+bool doall_function_was_outgrown(doall_function *function);
 
 // Text, which never depends on the locale
 

@@ -78,7 +78,7 @@ static bool link_into(Build *build, const Bundle *bundle, CommandLine command, c
   if (has_tasks(bundle)) native_add_task_flags(build->arena, &command);
   // The loader is asked for by its full name, so that its development package is not needed.
   tool_add_words(build->arena, &command,
-                 "-O2 -fPIC -Wl,--as-needed -l:libOpenCL.so.1 -lm -pthread " DOALL_LINK_FLAGS, " ");
+                 "-O2 -fPIC -Wl,--as-needed -l:libOpenCL.so.1 -lm -ldl -pthread " DOALL_LINK_FLAGS, " ");
   const char *advice =
       "linking needs GCC or Clang, and the package ocl-icd-libopencl1; with those, this is a "
       "bug in Doall, so please report it";

@@ -1,6 +1,7 @@
 """The devices, each of which has one context for the whole process."""
 
 import os
+import re
 import threading
 from typing import Any, NamedTuple
 
@@ -46,6 +47,8 @@ class Contexts:
             return _native.Context(selector)
         self.start_drivers()
         context = _native.Context(selector)
+        if re.fullmatch(r"\d+(,\d+)+", selector):
+            return context
         if selector.isdecimal() and len(selector) <= 2:
             index = int(selector)
         else:

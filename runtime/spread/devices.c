@@ -115,6 +115,13 @@ static void *run_peer(void *state) {
   return NULL;
 }
 
+// An array that is passed twice has one sheet, and so must be one array at every place.
+static int first_passing(const doall_program *program, const doall_value *arguments, int index) {
+  int first = 0;
+  while (program->parameters[first].rank == 0 || arguments[first].array != arguments[index].array) first++;
+  return first;
+}
+
 static bool prepare_peer(Peer *peer, doall_function *previous, const doall_value *arguments,
                          doall_error *error) {
   const doall_program *program = previous->program;
@@ -130,7 +137,10 @@ static bool prepare_peer(Peer *peer, doall_function *previous, const doall_value
     const doall_array *model = arguments[index].array;
     peer->values[index] = arguments[index];
     if (program->parameters[index].rank == 0) continue;
-    peer->values[index].array = doall_array_create(context, model->type, model->rank, model->shape, error);
+    int first = first_passing(program, arguments, index);
+    peer->values[index].array =
+        first < index ? peer->values[first].array
+                      : doall_array_create(context, model->type, model->rank, model->shape, error);
     if (!peer->values[index].array) return false;
   }
   return true;
@@ -140,7 +150,8 @@ static void release_peer(Peer *peer, doall_context *first) {
   if (!peer->values) return;
   const doall_program *program = peer->function->program;
   for (int index = 0; index < program->parameter_count; index++)
-    if (program->parameters[index].rank > 0) doall_array_release(peer->values[index].array);
+    if (program->parameters[index].rank > 0 && first_passing(program, peer->values, index) == index)
+      doall_array_release(peer->values[index].array);
   for (int index = 0; index < program->result_count; index++)
     if (program->results[index].rank > 0)
       doall_array_release(peer->values[program->parameter_count + index].array);

@@ -16,7 +16,7 @@ struct Attempt {
   const doall_value *arguments;
   Block **blocks;   // of the arguments, at the start
   int64_t borrowed; // the bytes of those that the pool does not count
-  bool outgrown;
+  bool outgrown, too_late;
 };
 
 static void print_counted(void *user, const char *line) {
@@ -52,9 +52,9 @@ bool outgrow_interrupts(Attempt *attempt, int64_t bytes) {
   for (int index = 0; index < program->parameter_count; index++) {
     if (!program->parameters[index].inout || program->parameters[index].rank == 0) continue;
     const Block *block = attempt->arguments[index].array->block;
-    if (block != attempt->blocks[index] || block->changed) return false;
+    attempt->too_late |= block != attempt->blocks[index] || block->changed;
   }
-  return attempt->outgrown = true;
+  return attempt->outgrown = !attempt->too_late;
 }
 
 // Runs the plain form, unless it turns out that the other is needed.
@@ -83,10 +83,13 @@ static bool run_or_stream(doall_function *function, doall_value *arguments, doal
   Attempt attempt = {.function = function, .arguments = arguments, .blocks = blocks};
   int64_t lines = 0;
   doall_error first = {0};
-  if (try_plainly(&attempt, arguments, results, &lines, &first)) return true;
+  bool succeeded = try_plainly(&attempt, arguments, results, &lines, &first);
+  function->outgrown = !succeeded && attempt.too_late;
+  if (succeeded) return true;
   if (!attempt.outgrown) error_report(error, first.status, doall_error_message(&first));
   doall_error_clear(&first);
   if (!attempt.outgrown) return false;
+  pool_trim(&function->context->pool);
   context_unlock(function->context);
   doall_function *streaming = function->streaming.find(function->streaming.owner, function, error);
   context_lock(function->context);
@@ -124,4 +127,11 @@ bool doall_function_call(doall_function *function, doall_value *arguments, doall
   bool succeeded = dispatch(function, arguments, results, error);
   context_unlock(function->context);
   return succeeded;
+}
+
+bool doall_function_was_outgrown(doall_function *function) {
+  context_lock(function->context);
+  bool outgrown = function->outgrown;
+  context_unlock(function->context);
+  return outgrown;
 }
