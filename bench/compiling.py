@@ -27,7 +27,15 @@ def saved(shape: str, count: int) -> Path:
 
 def translating_seconds(path: Path) -> float:
     """From source text to C and OpenCL C. With no driver to find, little else takes time."""
-    words = [BUILD / "doall", "build", path, "--emit", "opencl", "--mapping", "cpu", "-o", FOLDER / "out.cl"]
+    words = [
+        str(BUILD / "doall"),
+        "build",
+        str(path),
+        "--emit=opencl",
+        "--mapping=cpu",
+        "-o",
+        f"{FOLDER}/out.cl",
+    ]
     return median_seconds(lambda: execute(words, {"OCL_ICD_VENDORS": str(FOLDER / "no-drivers")}))[0]
 
 

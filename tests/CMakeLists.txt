@@ -4,6 +4,10 @@ foreach(source IN ITEMS c/runtime_test.c c/compiler_test.c c/tune_test.c c/load_
   target_link_libraries(${name} PRIVATE doall pthread)
 endforeach()
 
+# Only tests/fuzz/run links these. Compiling them here keeps them up to date, and shows them to the linter.
+file(GLOB fuzzers fuzz/*.c)
+add_library(fuzzers OBJECT ${fuzzers})
+
 # The linker sends each function that c/faults.c defines a wrapper for through that wrapper.
 file(READ c/faults.c faults)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS c/faults.c)

@@ -87,7 +87,7 @@ def test_writers_and_trimmers_at_once(run):
 
     factors = [2, 2, 4, 4]
     with ThreadPoolExecutor(len(factors)) as pool:
-        for factor, done in zip(factors, pool.map(one, factors)):
+        for factor, done in zip(factors, pool.map(one, factors), strict=True):
             assert done.stdout == f"y = [{factor}.0, {2 * factor}.0]\n", done.stderr
 
 
@@ -103,7 +103,7 @@ AWKWARD = "-a \"b\" 'c' $(touch d) `e`;%s%n\\ *\n#é??"
 
 
 def test_paths_stay_text(doall):
-    """The source, its folder, the data, the outputs, the cache and the temporary folder all have such names."""
+    """The source, its folder, the data, the outputs, the cache and $TMPDIR all have such names."""
     home = doall.folder / AWKWARD
     home.mkdir()
     source, data, program = f"{AWKWARD}/{AWKWARD}.doall", f"{AWKWARD}.npy", f"{AWKWARD}.exe"

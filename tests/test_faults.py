@@ -14,7 +14,8 @@ from conftest import BUILD, ROOT, execute
 FAULTY = BUILD / "tests" / "faulty_doall"
 
 PROGRAM = """import "other.doall"
-fn main(inout a: f64[n], b: f64[n], c: f64[n], d: f64[n]) -> (table: f64[n], packed: f64[n], image: u8[2, n]) {
+fn main(inout a: f64[n], b: f64[n], c: f64[n], d: f64[n])
+  -> (table: f64[n], packed: f64[n], image: u8[2, n]) {
   doall i in 0..n { a[i] += twice(b[i]) }
   do i in 1..n { table[i] = table[i - 1] + c[i] }
   packed, image = d, 7
@@ -89,7 +90,7 @@ def test_each_failure_in_a_command(folder, command):
 
 def test_each_failure_in_the_language_server(folder):
     document = {"uri": (folder / "program.doall").as_uri(), "text": PROGRAM}
-    place = {"textDocument": document, "position": {"line": 2, "character": 4}}
+    place = {"textDocument": document, "position": {"line": 3, "character": 4}}
     queries = [
         {"id": 1, "method": f"textDocument/{name}", "params": place} for name in ("hover", "formatting")
     ]

@@ -117,7 +117,7 @@ def test_analysis_gives_up_in_time(doall, name):
 
 @pytest.mark.parametrize("subscript", [remainders, nested_remainders, quotients])
 def test_giving_up_is_safe(doall, subscript):
-    """The planned loop runs backwards wherever it is taken to be parallel, and a broken claim is still caught."""
+    """The loop runs backwards wherever it is taken to be parallel, and a broken claim is still caught."""
     source = with_subscript("do", f"({subscript(24)}) % n")
     planned = {"DOALL_INTERPRET": "scheduled,backward"}
     results = [
@@ -174,7 +174,8 @@ def test_the_compiler_needs_little_of_the_callers_stack(doall, name):
 def test_private_arrays_do_not_outgrow_the_stack(doall):
     def many(count):
         arrays = lines("var t{k}: f64[1000]; t{k}[i % 1000] = a[i]", count)
-        return f"fn main(inout a: f64[n]) {{ doall i in 0..n {{\n{arrays}{lines('a[i] += t{k}[i % 999]', count)}}} }}"
+        uses = lines("a[i] += t{k}[i % 999]", count)
+        return f"fn main(inout a: f64[n]) {{ doall i in 0..n {{\n{arrays}{uses}}} }}"
 
     assert translate(doall, many(80)).returncode == 0
     on_stack = re.findall(r"f64 t\w+\[1000\]", (doall.folder / "out.cl").read_text())

@@ -103,6 +103,14 @@ WRAP(int, zipOpenNewFileInZip4_64,
   return status;
 }
 
+// It leaks a buffer here if zlib's allocation fails.
+WRAP(int, unzOpenCurrentFile, (void *archive)) {
+  int held = atomic_exchange(&remaining[FAULT_SYSTEM], 0);
+  int status = __real_unzOpenCurrentFile(archive);
+  remaining[FAULT_SYSTEM] = held;
+  return status;
+}
+
 #define REFUSED(name, parameters, ...)                                                                       \
   WRAP(cl_int, name, parameters) {                                                                           \
     return fails(FAULT_OPENCL, #name) ? CL_OUT_OF_RESOURCES : __real_##name(__VA_ARGS__);                    \
