@@ -30,7 +30,7 @@ FAULTS = [
         "frontend/depend/region.c",
         "gap->range.low % slope->range.low != 0",
         "(gap->range.low % slope->range.low != 0 || gap->range.low == 2 * slope->range.low)",
-        "test_claims_fuzz.py",
+        "test_cases.py -k faults/distances-interp",
     ),
     Fault(
         "updates of different kinds commute",
@@ -38,7 +38,7 @@ FAULTS = [
         "a->access->kind == b->access->kind &&",
         "b->access->kind != DOALL_ACCESS_WRITE && a->access->kind != DOALL_ACCESS_READ &&"
         " b->access->kind != DOALL_ACCESS_READ &&",
-        "test_claims_fuzz.py",
+        "test_cases.py -k faults/mixed_updates",
     ),
     Fault(
         "a remainder rotates a row however long the loop is",
@@ -126,7 +126,11 @@ def is_caught(fault):
         text=True,
         check=False,
     )
-    failed = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")]
+    failed = [
+        line.removeprefix("FAILED ").split(" - ")[0]
+        for line in done.stdout.splitlines()
+        if line.startswith("FAILED")
+    ]
     print(f"{fault.name}: {f'caught by {failed[0]}' if failed else 'NOT CAUGHT'}", flush=True)
     return done.returncode == TESTS_FAILED
 
