@@ -12,16 +12,18 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from differential import adopted, arrays, control, idioms, products, scalars, ways
+from differential import adopted, algorithms, arrays, control, idioms, products, scalars, ways
 from differential.shrink import Trial, shrink
 
 HERE = Path(__file__).resolve().parent
-# A family comes up more often if its programs are cheap, or cover much of the language.
+# A family comes up more often if its programs are cheap, or cover much of the language. The length is odd, so
+# each round gives --strict-fp to the other mapping.
 ROTATION = [
     *(scalars.scalars, arrays.arrays, idioms.idioms, control.control, adopted.mappings, products.products),
     *(scalars.scalars, adopted.loops, control.control, arrays.arrays, scalars.functions, adopted.claims),
     *(scalars.scalars, idioms.idioms, adopted.tasks, control.control, adopted.mappings, adopted.sweeps),
     *(scalars.scalars, arrays.arrays, adopted.blocks, adopted.fronts, products.factorisations),
+    *(control.control, algorithms.algorithms),
 ]
 FAMILIES = {kind.__name__: kind for kind in ROTATION}
 TUNINGS = {
@@ -35,7 +37,7 @@ def choose_ways(number, names, *, both):
     """One mapping is strict and the other is not, by turns, unless `both` asks for all four."""
     chance = random.Random(f"ways {number}")
     for name in names:
-        strict = (number // len(ROTATION) + number % len(ROTATION) + (name in ("gpu", "default"))) % 2 == 1
+        strict = (number + (name in ("gpu", "default"))) % 2 == 1
         for strict_fp in [False, True] if both else [strict]:
             if name == "planned":
                 env = {"DOALL_INTERPRET": chance.choice(["scheduled,backward", "scheduled,tiled,backward"])}
@@ -54,8 +56,9 @@ class Batch:
         self.bodies, self.redrawn = [], 0
         while len(self.bodies) < size:
             body = self.family.body(chance)
-            # A refuted claim, say, is no program.
-            if body not in self.bodies and ways.is_accepted(self.family.alone(body)):
+            # A small family may run out of new programs.
+            is_new = body not in self.bodies or self.redrawn > 20 * size
+            if is_new and ways.is_accepted(self.family.alone(body)):
                 self.bodies.append(body)
             else:
                 self.redrawn += 1
