@@ -171,6 +171,12 @@ def test_the_compiler_needs_little_of_the_callers_stack(doall, name):
     assert done.stdout == f"y = {expected}\n"
 
 
+def test_blocks_too_deep_for_a_kernel_run_on_the_host(doall):
+    chain = " else ".join(f"if a[i] == {k} {{ a[i] = {k + 1} }}" for k in range(300))
+    source = f"fn main(inout a: f32[n]) {{ doall i in 0..n {{ {chain} }} }}"
+    assert doall.run(source, {"a": "[1,299,300]"}, "a", mode="gpu").tolist() == [2, 300, 300]
+
+
 def test_private_arrays_do_not_outgrow_the_stack(doall):
     def many(count):
         arrays = lines("var t{k}: f64[1000]; t{k}[i % 1000] = a[i]", count)

@@ -7,6 +7,8 @@
 static const int64_t stack_bytes[] = {[MAPPING_CPU] = 8192, [MAPPING_GPU] = 512};
 // All of a loop's together may take this many times as much. The rest get scratch memory.
 enum { STACK_SHARES = 64 };
+// Clang takes 256 brackets inside each other, and the mappings and the expressions need some of them.
+enum { DEEPEST_BLOCKS = 200 };
 
 static void swap_elements(IrBuilder *b, IrVar *one, IrVar *other) {
   IrExpr *subscripts[IR_MAX_RANK];
@@ -117,10 +119,19 @@ static void count_all_from_zero(IrBlock block) {
   }
 }
 
+static bool is_deeper(IrBlock block, int depth) {
+  EACH (stmt, block)
+    for (int c = 0; ir_child(*stmt, c); c++)
+      if (depth == 0 || is_deeper(*ir_child(*stmt, c), depth - 1)) return true;
+  return false;
+}
+
 IrStmt *prepare_loop(const Mapper *m, IrStmt *loop) {
   if (ir_contains(loop->loop.body, IR_KIND(STMT_CALL))) return refuse(loop, "it calls a recursive function");
   if (ir_contains(loop->loop.body, IR_KIND(STMT_PRINT) | IR_KIND(STMT_CLAIM)) || ir_escapes(loop->loop.body))
     return refuse(loop, "a claim inside it is checked in order");
+  if (is_deeper(loop->loop.body, DEEPEST_BLOCKS))
+    return refuse(loop, "its blocks are nested too deeply for an OpenCL compiler");
   loop = loop_clone(loop);
   ir_rewrite_block(loop->loop.body, decline_kernel, NULL);
   count_all_from_zero(ir_only(&loop));
