@@ -15,6 +15,8 @@ CALLS = {
     "quick": "quick(a, 0, n - 1)",
     "three_way": "three_way(a, 0, n - 1)",
     "guarded_hoare": "guarded_hoare(a, 0, n - 1)",
+    "hoare": "hoare(a, 0, n - 1)",
+    "classic": "classic(a, 0, n - 1)",
     "with_copies": "with_copies(a, 0, n - 1)",
 }
 MORE = """
@@ -30,6 +32,73 @@ fn guarded_hoare(inout a: i64[n], lo: i64, hi: i64) {
   }
   guarded_hoare(a, lo, j)
   guarded_hoare(a, i, hi)
+}
+
+fn hoare(inout a: i64[n], lo: i64, hi: i64) {
+  if lo >= hi { return }
+  let pivot = a[(lo + hi) // 2]
+  var i = lo
+  var j = hi
+  while i <= j {
+    while a[i] < pivot { i += 1 }
+    while a[j] > pivot { j -= 1 }
+    if i <= j { a[i], a[j] = a[j], a[i]; i += 1; j -= 1 }
+  }
+  hoare(a, lo, j)
+  hoare(a, i, hi)
+}
+
+fn split(inout a: i64[n], lo: i64, hi: i64) -> (j: i64) {
+  let pivot = a[lo]
+  var i = lo - 1
+  j = hi + 1
+  while true {
+    i += 1
+    while a[i] < pivot { i += 1 }
+    j -= 1
+    while a[j] > pivot { j -= 1 }
+    if i >= j { return }
+    let held = a[i]
+    a[i] = a[j]
+    a[j] = held
+  }
+}
+
+fn classic(inout a: i64[n], lo: i64, hi: i64) {
+  if lo >= hi { return }
+  let last = split(a, lo, hi)
+  classic(a, lo, last)
+  classic(a, last + 1, hi)
+}
+
+fn transpose(a: f64[m, n], inout t: f64[n, m], top: i64, bottom: i64, left: i64, right: i64) {
+  if bottom - top <= 2 && right - left <= 2 {
+    do i in top..bottom, j in left..right { t[j, i] = a[i, j] }
+  } else if bottom - top >= right - left {
+    transpose(a, t, top, (top + bottom) // 2, left, right)
+    transpose(a, t, (top + bottom) // 2, bottom, left, right)
+  } else {
+    transpose(a, t, top, bottom, left, (left + right) // 2)
+    transpose(a, t, top, bottom, (left + right) // 2, right)
+  }
+}
+
+fn multiply(a: i64[n, n], b: i64[n, n], inout c: i64[n, n], row: i64, column: i64, depth: i64, side: i64) {
+  if side <= 4 {
+    do i in row..row + side, j in column..column + side {
+      do k in depth..depth + side { c[i, j] += a[i, k] * b[k, j] }
+    }
+    return
+  }
+  let half = side // 2
+  multiply(a, b, c, row, column, depth, half)
+  multiply(a, b, c, row, column + half, depth, half)
+  multiply(a, b, c, row + half, column, depth, half)
+  multiply(a, b, c, row + half, column + half, depth, half)
+  multiply(a, b, c, row, column, depth + half, half)
+  multiply(a, b, c, row, column + half, depth + half, half)
+  multiply(a, b, c, row + half, column, depth + half, half)
+  multiply(a, b, c, row + half, column + half, depth + half, half)
 }
 
 fn with_copies(inout a: i64[n], lo: i64, hi: i64) {
@@ -75,6 +144,38 @@ def test_sorts_fork_with_no_checks_and_sort(doall, name):
 @pytest.mark.parametrize(("entry", "tasks"), [("square_and_sum", 2), ("quadrants", 4), ("half_open", 2)])
 def test_an_entry_point_with_unknown_bounds_forks(doall, entry, tasks):
     assert f"task {tasks}" in explained(doall, BOUNDS, entry)
+
+
+def test_a_matrix_is_split_either_way(doall):
+    assert explained(doall, BOUNDS + MORE, "transpose").count("task 2") == 2
+    a = np.arange(63.0).reshape(7, 9)
+    arguments = {"a": a, "t": np.zeros((9, 7)), "top": "0", "bottom": "7", "left": "0", "right": "9"}
+    np.testing.assert_array_equal(doall.run(BOUNDS + MORE, arguments, "t", options=["-e", "transpose"]), a.T)
+
+
+def test_a_product_by_quadrants_forks(doall):
+    assert "task 4" in explained(doall, BOUNDS + MORE, "multiply")
+    a, b, c = np.random.default_rng(2).integers(-9, 9, (3, 64, 64))
+    arguments = {"a": a, "b": b, "c": c, "row": "0", "column": "0", "depth": "0", "side": "64"}
+    result = doall.run(BOUNDS + MORE, arguments, "c", options=["-e", "multiply", "--grain", "100"])
+    np.testing.assert_array_equal(result, c + a @ b)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("let pivot = a[lo]", "let pivot = a[lo] + 1"),
+        ("a[j] = held", "a[j] = held - 1"),
+        ("while a[i] < pivot { i += 1 }\n    j -= 1", "while a[i] <= pivot { i += 1 }\n    j -= 1"),
+        ("var i = lo - 1\n  j =", "var i = lo\n  j ="),
+    ],
+)
+def test_a_scan_that_nothing_stops_keeps_its_checks(doall, right, wrong):
+    source = sorter("classic")
+    assert right in source
+    text = explained(doall, source.replace(right, wrong), "top")
+    assert "task 2" not in text
+    assert "out of bounds" in text
 
 
 def halving(first, second, touch, group="if true"):

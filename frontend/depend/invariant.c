@@ -5,6 +5,7 @@
 // Tasks may start a statement while an earlier loop is still failing, so nothing is learned from the checks
 // in a loop, or from the fact that it ends.
 #include "frontend/depend/invariant.h"
+#include "frontend/depend/sentinel.h"
 #include "frontend/ir/build.h"
 
 #include <isl/space.h>
@@ -26,6 +27,7 @@ typedef struct {
   Exit *exits;
   int loops;
   Moments moments;
+  Sentinels sentinels;
 } Run;
 
 static isl_set *unreachable(const Run *run) { return isl_set_empty(isl_space_params_alloc(run->isl, 0)); }
@@ -63,11 +65,19 @@ static isl_set *forget_all(isl_set *state, IrVars vars) {
   return state;
 }
 
+static IrVars changed_by(const Run *run, IrBlock block) {
+  IrEffects effects = ir_effects(block);
+  EACH (sentinel, run->sentinels)
+    if (ir_touches(&effects, sentinel->array)) ir_add_var(&effects.written, sentinel->place);
+  return effects.written;
+}
+
 static void run_stmt(Run *run, IrStmt *stmt);
 
 static void run_stmts(Run *run, IrBlock *block) {
   EACH (stmt, *block) {
     PUSH(&run->unit->arena, run->moments, (Moment){*stmt, block, isl_set_copy(run->state)});
+    EACH (sentinel, run->sentinels) run->state = sentinel_step(sentinel, run->state, *stmt);
     run_stmt(run, *stmt);
   }
 }
@@ -78,9 +88,14 @@ static void run_block(Run *run, IrBlock *block) {
   end_lives(run, live);
 }
 
+static isl_set *take_branch(const Run *run, isl_set *state, IrExpr *condition, bool truth) {
+  EACH (sentinel, run->sentinels) state = sentinel_branch(sentinel, state, condition, truth);
+  return state_assume(state, condition, truth);
+}
+
 static void run_if(Run *run, IrStmt *stmt) {
-  isl_set *otherwise = state_assume(isl_set_copy(run->state), stmt->branch.condition, false);
-  run->state = state_assume(run->state, stmt->branch.condition, true);
+  isl_set *otherwise = take_branch(run, isl_set_copy(run->state), stmt->branch.condition, false);
+  run->state = take_branch(run, run->state, stmt->branch.condition, true);
   run_block(run, &stmt->branch.then);
   isl_set *then = take_state(run, otherwise);
   run_block(run, &stmt->branch.otherwise);
@@ -89,7 +104,7 @@ static void run_if(Run *run, IrStmt *stmt) {
 
 static void run_scope(Run *run, IrStmt *stmt) {
   IrBlock whole = ir_only(&stmt);
-  IrVars written = ir_effects(whole).written;
+  IrVars written = changed_by(run, whole);
   isl_set *before = forget_all(isl_set_copy(run->state), written);
   Exit exit = {stmt, unreachable(run), run->exits};
   run->exits = &exit;
@@ -164,6 +179,7 @@ static void guess_from_indices(Guesses *guesses, IrVars indices, IrVars firsts) 
       guess_sign(guesses, ir_binary(OP_SUB, moved, other), 0);
       guess_sign(guesses, ir_binary(OP_ADD, moved, other), 0);
       guess_sign(guesses, minus(indices.items[i]->ref, indices.items[k]->ref), SLACK);
+      guess_sign(guesses, minus(indices.items[i]->ref, firsts.items[k]->ref), 1);
     }
   }
 }
@@ -211,7 +227,7 @@ static void run_iteration(Run *run, IrStmt *loop, isl_set *head) {
 
 // Leaves the state at the end of any iteration. The moments are those of the last round, which covers all.
 static void run_iterations(Run *run, IrStmt *loop, IrExpr *goes_on) {
-  IrVars changed = ir_effects(loop->loop.body).written;
+  IrVars changed = changed_by(run, loop->loop.body);
   if (loop->kind == STMT_FOR) ir_add_var(&changed, loop->loop.var);
   Guesses guesses = guess_invariants(run, loop, changed, goes_on);
   isl_set *head = isl_set_copy(run->state), *unchanged = forget_all(isl_set_copy(head), changed);
@@ -233,9 +249,25 @@ static void run_iterations(Run *run, IrStmt *loop, IrExpr *goes_on) {
   isl_set_list_free(guesses.list);
 }
 
+static bool reads_array(IrExpr *expr, void *context) {
+  (void)context;
+  return expr->kind == EXPR_LOAD && expr->count;
+}
+
+// The test of scalars with which a `while` starts, or NULL. It is made before the states are merged, since
+// what holds of those that go on is often false of those that leave.
+static const IrStmt *leading_test(const IrStmt *loop) {
+  const IrStmt *test = loop->kind == STMT_REPEAT && loop->loop.body.count ? loop->loop.body.items[0] : NULL;
+  if (!test || test->kind != STMT_IF || test->branch.then.count != 1) return NULL;
+  const IrStmt *leave = test->branch.then.items[0];
+  bool plain = leave->kind == STMT_LEAVE && !leave->leave.operands.count;
+  return plain && !ir_any_expr(test->branch.condition, reads_array, NULL) ? test : NULL;
+}
+
 static void run_loop(Run *run, IrStmt *loop) {
   int live = run->live.count;
-  IrExpr *goes_on = ir_bool(run->unit, true);
+  const IrStmt *test = leading_test(loop);
+  IrExpr *goes_on = test ? ir_not(test->branch.condition) : ir_bool(run->unit, true);
   if (loop->kind == STMT_FOR) {
     define(&loop->loop.var, run);
     run->state = state_assign(run->state, loop->loop.var, loop->loop.low);
@@ -247,6 +279,7 @@ static void run_loop(Run *run, IrStmt *loop) {
   run->state = isl_set_union(state_assume(run->state, goes_on, false), skipped);
   end_lives(run, live);
   run->state = state_join(run->state, unreachable(run));
+  if (test) run_leave(run, test->branch.then.items[0]);
 }
 
 static void run_store(Run *run, const IrStmt *stmt) {
@@ -293,6 +326,8 @@ Moments invariant_find(isl_ctx *isl, Unit *unit, IrFunction *function, IrExprs a
     define_result(&parameter->var, &run);
     for (int d = 0; d < parameter->var->rank; d++) define_result(&parameter->actual[d], &run);
   }
+  run.sentinels = sentinel_find(unit, function->body);
+  EACH (sentinel, run.sentinels) define(&sentinel->place, &run);
   EACH (condition, assumed) run.state = state_assume(run.state, *condition, true);
   run_stmts(&run, &function->body);
   isl_set_free(run.state);

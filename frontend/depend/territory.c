@@ -44,15 +44,20 @@ typedef struct {
   Interval interval;
   bool guessing; // recursive calls are taken to touch the same interval of whatever they are given
   isl_set *state;
-  bool holds, used;
+  bool holds;
+  bool used; // an access can happen, so the interval does not hold merely because nothing is touched
 } Trial;
 
 static void require(Trial *trial, IrExpr *condition) {
-  trial->used = true;
   trial->holds = trial->holds && state_proves(trial->state, condition);
 }
 
+static void note_use(Trial *trial) {
+  trial->used = trial->used || !state_proves(trial->state, ir_bool(trial->search->unit, false));
+}
+
 static void require_element(Trial *trial, IrExpr *subscript) {
+  note_use(trial);
   require(trial,
           ir_and(ir_at_most(trial->interval.low, subscript), ir_less(subscript, trial->interval.high)));
 }
@@ -83,6 +88,8 @@ static void try_section(Trial *trial, IrStmt *stmt, int index) {
   Interval part = {0};
   if (is_recursion(trial->search, stmt))
     part = trial->guessing ? trial->interval : trial->search->boxes[index].sides[kept];
+  else
+    note_use(trial);
   IrExpr *low = part.low ? territory_at_call(stmt, part.low) : ir_int(trial->search->unit, 0);
   IrExpr *high = part.low ? territory_at_call(stmt, part.high) : section->length[d];
   IrExpr *inside = ir_and(ir_at_most(trial->interval.low, ir_binary(OP_ADD, section->start[d], low)),
@@ -124,8 +131,10 @@ static void add_clause(Unit *unit, IrExprs *clauses, IrExpr *clause) {
 
 // Sums of indices like this one do not wrap.
 static void add_moderation(Unit *unit, IrExprs *clauses, IrExpr *index) {
-  add_clause(unit, clauses, ir_at_most(ir_int(unit, -2 * DOALL_EXTENT_LIMIT), index));
-  add_clause(unit, clauses, ir_at_most(index, ir_int(unit, 2 * DOALL_EXTENT_LIMIT)));
+  int bytes = doall_type_size(ir_is_op(index, OP_CAST) ? index->operands[0]->type : index->type);
+  int64_t limit = bytes < 8 ? ((int64_t)1 << (8 * bytes - 2)) - 1 : 2 * DOALL_EXTENT_LIMIT;
+  add_clause(unit, clauses, ir_at_most(ir_int(unit, -limit), index));
+  add_clause(unit, clauses, ir_at_most(index, ir_int(unit, limit)));
 }
 
 // A base case such as `if hi - lo <= 1 { return a[lo] }` stays only inside an interval that is not empty.

@@ -23,7 +23,7 @@ int estimate_count_weighty(Unit *unit, IrBlock block, TaskOptions options);
 
 // reach.c: what a block does, itself or through the functions that it calls.
 IrFunctions reach_functions(Unit *unit, IrBlock block); // the first stands for the block itself
-bool reach_fits_host(Unit *unit, IrBlock block);        // no product is there, which only a kernel does well
+bool reach_fits_host(Unit *unit, IrBlock block);        // no large product, which only a kernel does well
 bool reach_contains(Unit *unit, IrBlock block, unsigned kinds);
 bool reach_launches(Unit *unit, IrBlock block); // whether a parallel loop there may become a kernel
 

@@ -1,6 +1,10 @@
 // Questions about a block and the recursive functions that it reaches.
+#include "frontend/depend/affine.h"
 #include "kernels/schedule/product.h"
 #include "kernels/tasks/planner.h"
+
+// A product whose loops are no longer than this is the base case of a recursion, and too small for a kernel.
+enum { SMALL_SIDE = 128 };
 
 IrFunctions reach_functions(Unit *unit, IrBlock block) {
   return ir_reachable(unit, arena_copy(&unit->arena, &(IrFunction){.body = block}, sizeof(IrFunction)));
@@ -11,10 +15,29 @@ static bool holds_product(IrStmt *stmt, void *context) {
   return is_parallel(stmt) && is_product(stmt);
 }
 
+static bool is_long_loop(Model *model, const Point *point) {
+  if (point->stmt->kind != STMT_FOR) return false;
+  Term *trips = model_term(model, loop_trips(point->stmt));
+  return !affine_implies(model, point->facts, term_binary(OP_LE, trips, term_int(trips->table, SMALL_SIDE)));
+}
+
+static bool has_large_product(Unit *unit, IrFunction *function) {
+  if (!ir_any_stmt(function->body, holds_product, NULL)) return false;
+  Model *model = model_create(unit, function, (ModelOptions){0});
+  bool large = false;
+  EACH (point, model->points) {
+    if (!holds_product((*point)->stmt, NULL)) continue;
+    for (int time = (*point)->time; !large && time <= (*point)->end; time++)
+      large = is_long_loop(model, model->points.items[time]);
+  }
+  model_release(model);
+  return large;
+}
+
 bool reach_fits_host(Unit *unit, IrBlock block) {
   IrFunctions functions = reach_functions(unit, block);
   EACH (function, functions)
-    if (ir_any_stmt((*function)->body, holds_product, NULL)) return false;
+    if (has_large_product(unit, *function)) return false;
   return true;
 }
 
