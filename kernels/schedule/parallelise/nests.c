@@ -73,11 +73,18 @@ static void append_fronts(IrBuilder *b, Plane *plane, IrExpr *first, IrExpr *end
   append_tile(b, plane, tiles->loop.var->ref, ir_sub(front, tiles->loop.var->ref));
 }
 
+// An inner loop whose iterations update one element is parallel only while they are updates.
+static bool order_sharers(IrStmt *stmt, void *array) {
+  if (stmt->kind == STMT_FOR && ir_has_var(suspect_updates(stmt), array)) stmt->loop.mode = LOOP_IN_ORDER;
+  return false;
+}
+
 void updates_to_stores(IrStmt *loop) {
   IrVars written = region_of(loop).written;
   EACH (array, written) {
     IrBlock writes = (*array)->rank && is_read(loop->loop.body, *array) ? writes_of(loop->loop.body, *array)
                                                                         : (IrBlock){0};
+    if (writes.count) ir_any_stmt(loop->loop.body, order_sharers, *array);
     EACH (item, writes) {
       IrStmt *write = *item;
       if (write->kind == STMT_UPDATE)
