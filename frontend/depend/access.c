@@ -9,7 +9,7 @@ typedef struct {
   Point *point;
 } Recording;
 
-static doall_access access_of_update(IrOp op) {
+doall_access depend_access_of_update(IrOp op) {
   switch (op) {
   case OP_ADD: return DOALL_ACCESS_ADD;
   case OP_MUL: return DOALL_ACCESS_MULTIPLY;
@@ -23,7 +23,7 @@ static doall_access access_of_update(IrOp op) {
 }
 
 static doall_access access_of_target(const IrStmt *stmt) {
-  return stmt->kind == STMT_UPDATE ? access_of_update(stmt->store.op) : DOALL_ACCESS_WRITE;
+  return stmt->kind == STMT_UPDATE ? depend_access_of_update(stmt->store.op) : DOALL_ACCESS_WRITE;
 }
 
 static Access *add_access(const Recording *recording, IrVar *var, doall_access kind, Span span) {
@@ -142,7 +142,7 @@ bool depend_only_updates(IrBlock block, IrVar *var, IrOp *op) {
   ir_any_stmt(block, summarise_stmt, &summary);
   for (size_t i = 0; i < sizeof updates / sizeof *updates; i++) {
     *op = updates[i];
-    if (summary.kinds == 1u << access_of_update(*op)) return true;
+    if (summary.kinds == 1u << depend_access_of_update(*op)) return true;
   }
   return false;
 }

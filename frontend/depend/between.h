@@ -14,5 +14,7 @@ bool depend_only_updates(IrBlock block, IrVar *var, IrOp *op);
 
 // Puts the statements of each par in its place.
 void depend_flatten_pars(Unit *unit, IrBlock *block);
+// The kind of access that an update by an operator is.
+doall_access depend_access_of_update(IrOp op);
 
 #endif

@@ -9,6 +9,17 @@ typedef enum { EXTENT_OWN, EXTENT_HALO, EXTENT_SOME, EXTENT_WHOLE, EXTENT_MERGED
 
 static const char *const extent_names[] = {"block", "halo", "rows", "whole", "merged", "partial"};
 
+typedef enum { MANNER_SPLIT, MANNER_IN_TURN, MANNER_ONE_PLACE, MANNER_EVERYWHERE } Manner;
+
+static const struct {
+  const char *name, *words;
+} manners[] = {
+    {"split", "is split into blocks"},
+    {"in turn", "is split into blocks, which run one after another"},
+    {"one place", "is not split, since its blocks may write the same rows: one place runs it"},
+    {"everywhere", "not split: every place runs this statement"},
+};
+
 // Whether the same rows are reached from any iteration.
 static bool stays(const Footprint *rows) {
   return ir_is_int(rows->slope, 0) && ir_is_int(rows->from, INT64_MIN) && ir_is_int(rows->to, INT64_MAX);
@@ -65,10 +76,12 @@ static doall_split_array report_array(const Placement *placement, const IrVar *a
                              writes};
 }
 
-static bool runs_at_one_place(const Placement *placement) {
+static Manner manner_of(const Placement *placement) {
+  if (!placement->splits) return MANNER_EVERYWHERE;
   EACH (use, placement->uses)
-    if (use->access == DOALL_ACCESS_WRITE && (stays(&use->rows) || is_unbounded(&use->rows))) return true;
-  return false;
+    if (use->access == DOALL_ACCESS_WRITE && (stays(&use->rows) || is_unbounded(&use->rows)))
+      return MANNER_ONE_PLACE;
+  return placement->traits & DOALL_SPLIT_IN_TURN ? MANNER_IN_TURN : MANNER_SPLIT;
 }
 
 static doall_split_report report_placement(Unit *unit, const Placement *placement) {
@@ -76,10 +89,7 @@ static doall_split_report report_placement(Unit *unit, const Placement *placemen
   Span span = stmt->span.source || !stmt->origin ? stmt->span : stmt->origin->span;
   doall_split_report report = {.file = span.source ? span.source->path : "", .line = span_line(span)};
   bool in_turn = placement->traits & DOALL_SPLIT_IN_TURN;
-  report.how = !placement->splits             ? "everywhere"
-               : runs_at_one_place(placement) ? "one place"
-               : in_turn                      ? "in turn"
-                                              : "split";
+  report.how = manners[manner_of(placement)].name;
   if (placement->splits) report.variable = stmt->loop.source ? stmt->loop.source->name : stmt->loop.var->name;
   LIST(doall_split_array) arrays = {0};
   IrVars seen = {0};
@@ -96,16 +106,11 @@ static doall_split_report report_placement(Unit *unit, const Placement *placemen
   return report;
 }
 
-static const char *write_report(Unit *unit, const doall_split_report *report) {
+static const char *write_report(Unit *unit, const doall_split_report *report, Manner manner) {
   Text text = {0};
   text_append(&unit->arena, &text, "  line %d: ", report->line);
   if (report->variable) text_append(&unit->arena, &text, "the loop over %s ", report->variable);
-  const char *how = report->how[0] == 'e' ? "not split: every place runs this statement"
-                    : report->how[0] == 'o'
-                        ? "is not split, since its blocks may write the same rows: one place runs it"
-                    : report->how[0] == 'i' ? "is split into blocks, which run one after another"
-                                            : "is split into blocks";
-  text_append(&unit->arena, &text, "%s\n", how);
+  text_append(&unit->arena, &text, "%s\n", manners[manner].words);
   for (int index = 0; index < report->array_count; index++)
     text_append(&unit->arena, &text, "    %s: %s\n", report->arrays[index].name, report->arrays[index].words);
   return text.text;
@@ -122,7 +127,7 @@ Account spread_account(Unit *unit, const IrFunction *entry, const Target *target
       "\nOn several places (ranks or devices), where rows are sent only to a place that lacks them:\n");
   EACH (placement, placements) {
     doall_split_report report = report_placement(unit, placement);
-    const char *words = write_report(unit, &report);
+    const char *words = write_report(unit, &report, manner_of(placement));
     // The planner's versions of one loop mostly have the same account.
     if (strstr(text.text, words)) continue;
     text_append(&unit->arena, &text, "%s", words);

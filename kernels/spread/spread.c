@@ -69,18 +69,6 @@ static void prepare_block(IrBlock block) {
   }
 }
 
-static int access_of(IrOp op) {
-  switch (op) {
-  case OP_ADD: return DOALL_ACCESS_ADD;
-  case OP_MUL: return DOALL_ACCESS_MULTIPLY;
-  case OP_AND: return DOALL_ACCESS_AND;
-  case OP_OR: return DOALL_ACCESS_OR;
-  case OP_XOR: return DOALL_ACCESS_XOR;
-  case OP_MIN: return DOALL_ACCESS_MIN;
-  default: return DOALL_ACCESS_MAX;
-  }
-}
-
 static void add_use(Unit *unit, Placement *placement, Footprint rows, int access) {
   PUSH(&unit->arena, placement->uses, (Use){rows, access});
 }
@@ -100,7 +88,7 @@ static IrVars add_merged(Partitioner *p, Placement *placement) {
     IrOp op;
     if (!depend_only_updates(loop->loop.body, *array, &op)) continue;
     ir_add_var(&merged, *array);
-    add_use(p->unit, placement, footprint_whole(*array, true), access_of(op));
+    add_use(p->unit, placement, footprint_whole(*array, true), depend_access_of_update(op));
   }
   return merged;
 }
