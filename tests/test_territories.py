@@ -210,6 +210,11 @@ def test_calls_that_may_meet_stay_in_order(doall, first, second, touch):
     assert "task 2" not in explained(doall, halving(first, second, touch), "main")
 
 
+def test_bounds_may_be_narrow_integers(doall):
+    source = halving("lo, mid", "mid, hi", "do i in lo..hi { a[i] = 3 * a[i] + i }")
+    assert "task 2" in explained(doall, source.replace("lo: i64, hi: i64", "lo: i32, hi: i32"), "main")
+
+
 def test_a_real_conflict_shows_both_accesses(doall):
     source = halving("lo, mid + 1", "mid, hi", EACH, "par")
     done = doall.start(source, {"a": np.arange(9), "lo": "0", "hi": "9"})

@@ -55,6 +55,7 @@ static isl_pw_aff *exact_value(isl_set *kept, IrExpr *expr) {
   isl_pw_aff *value = state_value(kept, expr);
   if (!value || expr->kind != EXPR_OP) return value;
   Range range = range_of_type(expr->type);
+  if (expr->op == OP_CAST && range_within(range_of_type(expr->operands[0]->type), range)) return value;
   int64_t highest = range.high < INT64_MAX ? (int64_t)range.high : INT64_MAX;
   isl_set *wraps =
       isl_set_union(isl_pw_aff_lt_set(isl_pw_aff_copy(value), constant(kept, (int64_t)range.low)),
