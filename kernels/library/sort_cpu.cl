@@ -137,6 +137,9 @@ SORT_FUNCTION void SORT(finish)(global i64 *status, global SORT_ITEM *to, SORT_E
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 SORT(cpu)(global i64 *status, global SORT_ITEM *to, global const SORT_BITS *from, global SORT_ITEM *spare,
           global u32 *words, global u64 *memory, i64 phase, i64 number, i64 length, i64 buckets) {
+  // This adds zero. PoCL 7 puts barriers in loops that every item of a group must run, and then aborts on
+  // these.
+  phase += get_local_id(0);
   if (phase == SORT_ROWS) {
     i64 task = doall_sort_shares(SORT_TASK, length);
     SORT(space) space = SORT(space_at)(spare, words, get_group_id(0) * length);
