@@ -25,12 +25,13 @@ static bool always_meet(const Region *region, const Touch *a, const Touch *b) {
 }
 
 static void add_dependence(Unit *unit, Dependences *all, Dependence added) {
-  for (Dependence *known = all->items + all->count;
-       all->count && known-- > all->items && known->from == added.from;)
+  for (int i = all->count - 1; i >= 0 && all->items[i].from == added.from; i--) {
+    const Dependence *known = &all->items[i];
     if (known->to == added.to && known->kind == added.kind && known->var == added.var &&
         known->constant == added.constant && known->distance == added.distance &&
         known->commutes == added.commutes)
       return;
+  }
   PUSH(&unit->arena, *all, added);
 }
 

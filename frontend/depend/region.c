@@ -69,7 +69,7 @@ static void mark_aligned(Region *region) {
 
 Region region_create(Model *model, Point *loop_or_par) {
   Region region = {.model = model, .point = loop_or_par};
-  Access **first = model->accesses.items + loop_or_par->first_access;
+  Access **first = model->accesses.count ? model->accesses.items + loop_or_par->first_access : NULL;
   int count = loop_or_par->end_access - loop_or_par->first_access;
   IrMap written = {0};
   for (int i = 0; i < count; i++)
