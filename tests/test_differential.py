@@ -32,6 +32,11 @@ def test_devices_agree(family, tmp_path):
     run("differential.campaign", f"{number}:{number + 1}", *words, "--shrink", 0, "--out", tmp_path)
 
 
+def test_every_family_is_split_rightly(tmp_path):
+    words = [f"0:{len(campaign.ROTATION)}", "--size", 2, "--ways", "split"]
+    run("differential.campaign", *words, "--shrink", 0, "--out", tmp_path)
+
+
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
 def test_kept_failures_stay_mended(path):
     run("differential.shrink", path, "--attempts", 0)

@@ -31,6 +31,8 @@ TUNINGS = {
     "gpu": ["", "group=32,busy_groups=4,run=2,team_runs=1,tile_columns=16,stencil_points=3,product_tiles=1"],
 }
 WAYS = ["planned", "default", "cpu", "gpu"]
+# Each place has arrays of its own, so a row that is used and not declared gives a wrong result.
+SPLIT_WAYS = {"split": None, "split-cpu": "cpu", "split-gpu": "gpu"}
 
 
 def choose_ways(number, names, *, both):
@@ -42,6 +44,10 @@ def choose_ways(number, names, *, both):
             if name == "planned":
                 env = {"DOALL_INTERPRET": chance.choice(["scheduled,backward", "scheduled,tiled,backward"])}
                 yield name, ways.Way({"device": "interp", "strict_fp": strict_fp}, env)
+                continue
+            if name in SPLIT_WAYS:
+                options = {"device": chance.choice(["0,0", "0,0,0"]), "mapping": SPLIT_WAYS[name]}
+                yield name, ways.Way({**options, "strict_fp": strict_fp}, {"DOALL_BUFFERS": "exact"})
                 continue
             env = {"DOALL_VECTOR_BYTES": chance.choice(["", "", "32", "16"])}
             env["DOALL_TUNING"] = chance.choice(TUNINGS["gpu" if name == "gpu" else "cpu"])
@@ -123,7 +129,7 @@ def run_batch(batch, settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_batch_options(parser)
-    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
+    parser.add_argument("--ways", nargs="+", choices=[*WAYS, *SPLIT_WAYS], default=WAYS)
     parser.add_argument("--both", action="store_true", help="run every way with and without --strict-fp")
     parser.add_argument("--unoptimised", action="store_true", help="save time in the C and OpenCL compilers")
     parser.add_argument("--shrink", type=int, default=100, metavar="ATTEMPTS")
