@@ -109,6 +109,16 @@ def test_streaming_beyond_the_largest_buffer_prints_once(doall):
     assert printed(done) == f"once\nresult = {total}\n"
 
 
+def test_product_streams_its_rows_or_runs_on_the_host(doall):
+    source = (ROOT / "samples" / "matmul.doall").read_text()
+    random = np.random.default_rng(3)
+    for rows, inner, columns in [(60000, 40, 50), (70, 1500, 1500)]:
+        a, b = random.random((rows, inner), np.float32), random.random((inner, columns), np.float32)
+        small = {"DOALL_DEVICE_BYTES": 1 << 25, **APART}
+        c = doall.run(source, {"a": a, "b": b}, "c", options=["--threads", "2"], env=small)
+        np.testing.assert_allclose(c, a @ b, rtol=1e-4)
+
+
 def test_argument_is_changed_once_when_streaming_starts_late(doall):
     words = ["run", SOURCE, "-e", "late", "x=[1,2,3]", "size=100000"]
     done = doall.command(*words, *MODES["cpu"], env={"DOALL_DEVICE_BYTES": 1 << 20})
@@ -196,6 +206,16 @@ def test_error_on_any_rank_ends_all_with_one_message(doall, words, status, says,
     assert (done.returncode, done.stdout) == (status, prints)
     assert done.stderr.count("error: ") == done.stderr.count(says) == 1
     assert [path.name for path in doall.folder.iterdir()] == ["fraction.npy"]
+
+
+def test_host_waits_for_a_kernel_that_writes_through_a_window(doall):
+    source = """fn main(n: i64) -> i64 {
+      var x: i64[n]
+      doall i in 0..n { x[i] = sum((i + k) % 7 for k in 0..500) }
+      return x[n - 1]
+    }"""
+    result = doall.run(source, {"n": "100000"}, options=["--stream"])
+    assert result == sum((99999 + k) % 7 for k in range(500))
 
 
 def test_error_on_the_second_device(doall):

@@ -6,11 +6,13 @@
 //     total += b[i]                  step, first, end = next()
 //   }                                if step is DONE { leave }
 //                                    else if RUN { for i in first..end { the same body } }
-//                                    else if RUN_ON_HOST { the same again, in order }
+//                                    else if RUN_ON_HOST { the same again, with no launch }
 //                                    else if RESET { total = 0 }
 //                                    else { offer(total); gather(); total = the sum of places first..end }
 //                                  }
 #include "kernels/spread/spread.h"
+
+#include "kernels/schedule/product.h"
 
 static IrStmt *call(IrBuilder *b, const char *service) {
   IrStmt *stmt = ir_emit(b, STMT_CALL);
@@ -64,6 +66,15 @@ static bool put_in_order(IrStmt *stmt, void *context) {
   (void)context;
   if (stmt->kind == STMT_FOR) stmt->loop.mode = LOOP_IN_ORDER;
   return false;
+}
+
+// This is seldom taken, so it is compiled plainly. A product is the exception: every block needs all of one
+// operand, and its plain loops are far slower.
+static void run_on_host(IrBuilder *b, IrStmt *loop, IrExpr *first, IrExpr *end) {
+  ir_begin_for(b, "once", ir_int(b->unit, 0), ir_int(b->unit, 1), LOOP_IN_ORDER)->loop.on_host = true;
+  IrStmt *part = loop_append_part(b, loop, first, end);
+  if (!is_product(part)) ir_any_stmt(ir_only(&part), put_in_order, NULL);
+  ir_end(b);
 }
 
 // The value that one place has offered for a cell.
@@ -125,8 +136,7 @@ void steps_split(IrBuilder *b, const Placement *placement) {
   loop_append_part(b, loop, first, end);
   ir_end(b);
   begin_step(b, step, DOALL_STEP_RUN_ON_HOST);
-  IrStmt *plain = loop_append_part(b, loop, first, end);
-  ir_any_stmt(ir_only(&plain), put_in_order, NULL);
+  run_on_host(b, loop, first, end);
   ir_end(b);
   if (placement->cells.count) {
     begin_step(b, step, DOALL_STEP_RESET);

@@ -41,8 +41,13 @@ static const doall_spread spread_services = {needs_add, needs_hold, split_begin,
 
 static void *acquire(doall_call *services, doall_array *array, int mode) {
   Spread *spread = spread_of(services);
-  void *elements = spread->plain.acquire(services, array, mode);
-  return elements && (!array->block->sheet || needs_prepare(spread, array, mode, false)) ? elements : NULL;
+  Block *block = array->block;
+  if (!block->sheet) return spread->plain.acquire(services, array, mode);
+  // The block has no buffer of its own, yet a kernel may still be using its window.
+  if (spread->call->failed ||
+      (block_obstacle(block, mode) > spread->call->checked && !call_settle(spread->call)))
+    return NULL;
+  return needs_prepare(spread, array, mode, false) ? block_on_host(block, mode) : NULL;
 }
 
 // An array in the application's memory is copied when it is first swapped, and its sheet goes with the copy.

@@ -27,6 +27,7 @@ Sheet *sheet_of(doall_array *array, int places, doall_error *error) {
   bool made = sheet;
   if (made) {
     sheet->block = block;
+    sheet->queue = &array->context->queue;
     sheet->row_bytes = array->shape[0] ? (int64_t)block->bytes / array->shape[0] : 0;
     sheet->places = places;
     sheet->margin = margin_for(sheet, &array->context->device.facts);
@@ -42,6 +43,10 @@ Sheet *sheet_of(doall_array *array, int places, doall_error *error) {
 void sheet_release(Block *block) {
   Sheet *sheet = block->sheet;
   if (!sheet) return;
+  // With no buffer, the block will be taken to be idle. A device that fails here says so at its next use.
+  doall_error ignored = {0};
+  queue_wait(sheet->queue, block->used, &ignored);
+  doall_error_clear(&ignored);
   window_discard(sheet);
   for (int place = 0; place < sheet->places; place++) rows_release(&sheet->held[place]);
   free(sheet);

@@ -9,6 +9,7 @@
 
 typedef struct Sheet {
   Block *block;
+  Queue *queue;
   int64_t row_bytes;
   int64_t margin;  // the bytes that a window has on each side of its rows
   Block window;    // its buffer is NULL when it is closed
