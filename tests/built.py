@@ -48,4 +48,4 @@ def declared_names(*headers):
 
 
 def runtime_names():
-    return declared_names("runtime.h", "bundle.h", "profile.h")
+    return declared_names("runtime.h", "bundle.h", "profile.h", "cluster.h")

@@ -43,7 +43,7 @@ def ptx_kernels(path):
 
 def cubin_kernels(path):
     assert "CUDA" in readelf("-h", path)
-    return dict.fromkeys(re.findall(r"FUNC +GLOBAL .* (\w+)$", readelf("-sW", path), re.MULTILINE))
+    return dict.fromkeys(re.findall(r"FUNC .* (k\d\w+)$", readelf("-sW", path), re.MULTILINE))
 
 
 def amdgpu_kernels(path):

@@ -149,7 +149,7 @@ def test_a_closed_pipe_changes_no_file(folder):
             "opencl",
             "kernels",
             {},
-            "clGetDeviceInfo clCreateContext clCreateKernel clEnqueueNDRangeKernel clFinish",
+            "clGetDeviceInfo clCreateContext clCreateKernel clEnqueueNDRangeKernel",
         ),
         (
             "opencl",

@@ -18,7 +18,7 @@ def test_threads_do_not_race(tmp_path):
     """The runtime and the cache are built again for ThreadSanitizer. The compiler shares nothing."""
     sources = [
         ROOT / "tests" / "c" / "load_test.c",
-        *ROOT.glob("runtime/*.c"),
+        *ROOT.glob("runtime/**/*.c"),
         *ROOT.glob("kernels/driver/*.c"),
     ]
     flags = [

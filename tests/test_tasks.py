@@ -265,7 +265,7 @@ def test_thread_sanitizer_finds_no_race(doall):
     done = doall.start(RACES, {"n": "3"}, env={"DOALL_DUMP": "host"})
     assert done.returncode == 0, done.stderr
     (doall.folder / "program.c").write_text(done.stderr)
-    sources = [ROOT / "tests" / "c" / "tasks_race.c", *sorted((ROOT / "runtime").glob("*.c")), "program.c"]
+    sources = [ROOT / "tests" / "c" / "tasks_race.c", *sorted((ROOT / "runtime").rglob("*.c")), "program.c"]
     flags = ["-fsanitize=thread", "-fopenmp", "-fwrapv", "-march=native", "-D_GNU_SOURCE", "-w"]
     includes = [f"-I{ROOT}", f"-I{ROOT / 'include'}", "-DCL_TARGET_OPENCL_VERSION=120"]
     built = execute("cc", *flags, *includes, *sources, "-lOpenCL", "-lm", "-o", "race", cwd=doall.folder)

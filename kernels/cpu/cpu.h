@@ -51,6 +51,10 @@ IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);
 // widen.c: runs some of a loop's iterations, a multiple of `lanes`, in vectors.
 void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
                       IrExpr *stop);
+// The same for a multiple of `turns` vectors, each of which has sums of its own.
+enum { WIDEN_TURNS = 4 }; // at most
+void widen_in_turns(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, int turns, IrExpr *start,
+                    IrExpr *stop);
 // The same for any number of them, with every vector under a mask.
 void widen_few(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start, IrExpr *stop);
 // edges.c: runs them all, with masks or scalar code at the ends.

@@ -2,7 +2,7 @@
 // one starts its vectors where its stores are aligned, which is quicker and lets them bypass the cache.
 #include "kernels/cpu/cpu.h"
 
-enum { SHORTEST_ALIGNED = 256 };
+enum { SHORTEST_ALIGNED = 256, FEW_ITERATIONS = 4 };
 
 // How many iterations come before the first whose store starts a cache line; NULL if that does not apply.
 static IrExpr *iterations_to_align(const Vectoriser *v, IrStmt *loop, int count) {
@@ -26,13 +26,8 @@ static IrExpr *iterations_to_align(const Vectoriser *v, IrStmt *loop, int count)
 }
 
 // The few terms of an edge are summed plainly, and count as one term of a built-in sum.
-static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *from, IrExpr *to) {
-  if (lanes_mask_well(v->core, loop)) {
-    Core narrow = *v->core;
-    narrow.registers_together = 1;
-    widen_few(&(Vectoriser){.core = &narrow}, b, loop, lanes_of(&narrow, loop).count, from, to);
-    return;
-  }
+static void run_one_by_one(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *from, IrExpr *to) {
+
   IrRenaming renaming = {0};
   IrVars sums = ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) ? (IrVars){0} : accurate_cells(loop);
   EACH (sum, sums)
@@ -47,6 +42,32 @@ static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *fr
     accurate_exempt(edge->loop.body, part->var);
     ir_update(b, OP_ADD, (*sum)->ref, part)->store.grouping = GROUPING_TREE;
   }
+}
+
+static bool pays_alone(IrStmt *stmt, void *core) { return lanes_pay(core, stmt); }
+
+// A loop of only a few iterations may do better to leave the vectors to those inside it.
+static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *from, IrExpr *to) {
+  Core narrow = *v->core;
+  narrow.registers_together = 1;
+  bool masks = lanes_mask_well(v->core, loop),
+       chooses = masks && ir_any_stmt(loop->loop.body, pays_alone, &narrow);
+  if (chooses) ir_begin_if(b, is_above(loop_trips(loop), FEW_ITERATIONS));
+  if (masks) widen_few(&(Vectoriser){.core = &narrow}, b, loop, lanes_of(&narrow, loop).count, from, to);
+  if (chooses) ir_begin_else(b);
+  if (chooses || !masks) run_one_by_one(v, b, loop, from, to);
+  if (chooses) ir_end(b);
+}
+
+// A sum waits for each addition. Where a vector is one register, it keeps several that take turns.
+static bool waits_for_sums(const Core *core, IrStmt *loop) {
+  const int short_body = 4;
+  Sharing sharing = sharing_of(loop);
+  return core->registers_together == 1 && is_parallel(loop) && loop->loop.body.count <= short_body &&
+         !ir_contains(loop->loop.body, ~(IR_KIND(STMT_LET) | IR_KIND(STMT_UPDATE))) &&
+         sharing.accumulators.count == 1 &&
+         doall_type_is_float(sharing.accumulators.items[0].cells.items[0]->type) &&
+         lanes_mask_well(core, loop);
 }
 
 void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
@@ -65,7 +86,9 @@ void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
     left = ir_sub(left, gap);
     run_edge(v, b, loop, low, start);
   }
-  IrExpr *stop = ir_let(b, "vector_end", ir_add(start, ir_and(left, ir_int(b->unit, -lanes))));
-  widen_iterations(v, b, loop, lanes, start, stop);
+  int turns = waits_for_sums(v->core, loop) ? WIDEN_TURNS : 1;
+  IrExpr *stop =
+      ir_let(b, "vector_end", ir_add(start, ir_and(left, ir_int(b->unit, (int64_t)-lanes * turns))));
+  widen_in_turns(v, b, loop, lanes, turns, start, stop);
   run_edge(v, b, loop, stop, high);
 }

@@ -225,7 +225,9 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
   Access access = varies && expr->kind == EXPR_LOAD ? lanes_access(c->lanes, expr) : ACCESS_UNIFORM;
   if (expr->kind != EXPR_LOAD) {
     // A core has about twice as many units for scalars as for vectors.
-    double share = !varies ? 0.4 : goes_lane_by_lane(expr) ? 0.4 * c->lanes->count : 0.8;
+    bool one_divisor = varies && (ir_is_op(expr, OP_FLOOR_DIV) || ir_is_op(expr, OP_MOD)) &&
+                       !lanes_vary(c->lanes, expr->operands[1]);
+    double share = !varies ? 0.4 : goes_lane_by_lane(expr) && !one_divisor ? 0.4 * c->lanes->count : 0.8;
     c->cost += share * work_of_op(expr);
   } else if (expr->count) {
     bool by_lane = c->lanes && (access == ACCESS_SCATTERED || (written && access == ACCESS_UNIFORM));

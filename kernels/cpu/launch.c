@@ -4,7 +4,7 @@
 //   for i, j { body }   becomes   for task (dealt) { for i in box, j in box { body } }
 #include "kernels/cpu/cpu.h"
 
-enum { BOX_DEPTH = 4, SHORT_LOOP = 32, UNEVEN_FACTOR = 4 };
+enum { BOX_DEPTH = 4, SHORT_LOOP = 32, UNEVEN_FACTOR = 4, NARROWEST_STRIP = 16 };
 
 IrExpr *cpu_begin_tasks(IrBuilder *b, Kernel *kernel, IrBuilder *inside, IrExpr *tasks) {
   kernel->workers = kernel->groups = ir_let(b, "groups", ir_min(tasks, workers(b->unit)));
@@ -64,7 +64,11 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     IrExpr *trips = loop_trips(nest.loops[d]);
     int granule = m->in_pieces && !d ? 1 : vectorise_granule(core, nest.loops[d]);
     IrExpr *side = ceiling_div(trips, ceiling_div(wanted, at_least(tasks, 1)));
-    sides[d] = ir_let(b, "side", at_least(round_up(side, granule), 1));
+    // Narrow strips are better than idle workers.
+    IrExpr *rounded = round_up(side, granule);
+    if (granule == STRIP_GRANULE)
+      rounded = ir_min(rounded, round_up(ceiling_div(trips, workers(unit)), NARROWEST_STRIP));
+    sides[d] = ir_let(b, "side", at_least(rounded, 1));
     counts[d] = ir_let(b, "count", ceiling_div(trips, sides[d]));
     tasks = ir_let(b, "tasks", ir_mul(tasks, counts[d]));
   }

@@ -395,31 +395,49 @@ static void finish_accumulators(Widener *w, const Sharing *sharing) {
   }
 }
 
-static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
+static void mask_beyond(Widener *w, IrExpr *first, IrExpr *stop) {
+  IrExpr *left = ir_cast(DOALL_I32, at_most(ir_sub(stop, first), w->lanes.count));
+  IrExpr *numbers = ir_op(first->unit, OP_RAMP, DOALL_I32, w->lanes.count, NULL);
+  w->mask = ir_let(w->b, "active", ir_less(numbers, splat(w, left)));
+}
+
+static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, int turns, IrExpr *start,
                         IrExpr *stop, bool masked) {
-  Widener w = {.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
-  w.lanes.count = lanes;
-  w.read = ir_effects(loop->loop.body).read;
+  Widener wideners[WIDEN_TURNS];
   Sharing sharing = sharing_of(loop);
   if (sharing.accumulators.count) ir_begin_if(b, ir_less(start, stop));
-  start_accumulators(&w, &sharing);
-  IrStmt *wide = loop_begin_stepped(b, loop->loop.var->name, start, stop, lanes);
-  ir_rename_value(&w.renaming, loop->loop.var, wide->loop.var->ref);
-  if (masked) {
-    IrExpr *left = ir_cast(DOALL_I32, at_most(ir_sub(stop, wide->loop.var->ref), lanes));
-    w.mask = ir_let(b, "active", ir_less(ir_op(b->unit, OP_RAMP, DOALL_I32, lanes, NULL), splat(&w, left)));
+  for (Widener *w = wideners; w < wideners + turns; w++) {
+    *w = (Widener){v, b, lanes_of(v->core, loop), .read = ir_effects(loop->loop.body).read};
+    w->lanes.count = lanes;
+    start_accumulators(w, &sharing);
   }
-  widen_block(&w, loop->loop.body);
+  IrExpr *first =
+      loop_begin_stepped(b, loop->loop.var->name, start, stop, (int64_t)lanes * turns)->loop.var->ref;
+  for (Widener *w = wideners; w < wideners + turns; w++) {
+    ir_rename_value(&w->renaming, loop->loop.var, ir_plus(first, (w - wideners) * lanes));
+    if (masked) mask_beyond(w, first, stop);
+    widen_block(w, loop->loop.body);
+  }
   ir_end(b);
-  finish_accumulators(&w, &sharing);
+  for (Widener *w = wideners + 1; w < wideners + turns; w++)
+    EACH (accumulator, sharing.accumulators) {
+      IrExpr *cell = accumulator->cells.items[0];
+      ir_update(b, accumulator->model->store.op, widen_access(wideners, cell), widen_access(w, cell));
+    }
+  finish_accumulators(wideners, &sharing);
   if (sharing.accumulators.count) ir_end(b);
 }
 
 void widen_iterations(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start,
                       IrExpr *stop) {
-  widen_range(v, b, loop, lanes, start, stop, false);
+  widen_range(v, b, loop, lanes, 1, start, stop, false);
+}
+
+void widen_in_turns(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, int turns, IrExpr *start,
+                    IrExpr *stop) {
+  widen_range(v, b, loop, lanes, turns, start, stop, false);
 }
 
 void widen_few(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start, IrExpr *stop) {
-  widen_range(v, b, loop, lanes, start, stop, true);
+  widen_range(v, b, loop, lanes, 1, start, stop, true);
 }

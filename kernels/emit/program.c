@@ -18,6 +18,7 @@ static void write_module(Writer *w) {
     paste(w, library_registers_h);
     paste(w, module->opencl ? library_vector_opencl_h : library_vector_c_h);
     paste(w, library_vector_h);
+    if (module->opencl) paste(w, library_vector_math_h);
   }
   APPEND(w, &w->text, "%s", text_of(module->skeletons));
   writer_line(w, "// The program starts here.");

@@ -179,6 +179,9 @@ static const char *device_function(Writer *w, const IrExpr *expr) {
     any_of(w, mask_for(expr->type), expr->lanes);
     writer_need(w, "DOALL_VECTOR_%s(%s, %s, %d)", op == OP_POW ? "POWER" : "PERIODIC", name, function,
                 expr->lanes);
+  } else if (op == OP_ERF || op == OP_ERFC || op == OP_POW) {
+    if (op == OP_POW) any_of(w, mask_for(expr->type), expr->lanes);
+    writer_need(w, "DOALL_QUICK_%s(%s, %s, %d)", function, name, doall_type_name(expr->type), expr->lanes);
   } else {
     name = function;
   }

@@ -17,6 +17,9 @@
 // The operations that a core gets through in the time of a launch and a wait.
 static const double launch_work[] = {[MAPPING_CPU] = 4e6, [MAPPING_GPU] = 1e5};
 
+// Iterations for each core, beyond which even a slow way of sharing them beats launching what is inside them.
+enum { FEW_EACH = 16 };
+
 static void map_block(const Mapper *m, IrBuilder *b, IrBlock block);
 
 static IrExpr *worth_kernel(const Mapper *m, IrExpr *work) {
@@ -105,8 +108,10 @@ static void launch_general(const Mapper *m, IrBuilder *b, IrStmt *loop, IrStmt *
     map_launch(m, b, loop);
   } else {
     // With only a few iterations, the parallelism is in the loops inside them.
-    ir_begin_if(b, m->target->mapping == MAPPING_CPU ? ir_less(nest_trips(&nest), cpu_enough_trips(m, &nest))
-                                                     : gpu_prefers_inside(m, &nest));
+    ir_begin_if(b, m->target->mapping == MAPPING_CPU
+                       ? ir_less(nest_trips(&nest),
+                                 ir_min(cpu_enough_trips(m, &nest), ir_times(workers(m->unit), FEW_EACH)))
+                       : gpu_prefers_inside(m, &nest));
     Mapper rare = *m;
     rare.rare = rare.repeated = true;
     rare.queued = false;
