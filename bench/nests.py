@@ -31,6 +31,8 @@ COMPILERS = {
 }
 # Polly 19 gives wrong results for these, unless it runs before LLVM has moved their sums into registers.
 POLLY_FIRST = ("gemver", "trmm")
+# Polly takes over a minute on this, fifty times as long as GCC.
+WITHOUT_POLLY = ("floyd-warshall",)
 BUDGET = 0.25  # seconds of calls for each contestant
 
 # Takes a program's workspace, and works in place.
@@ -111,13 +113,17 @@ def case(group: str, program: Program, scale: str, **fields: Any) -> Case:
     )
 
 
+def rivals(program: Program) -> list[str]:
+    return [who for who in (*COMPILERS, "Numba") if who != "Polly" or program.name not in WITHOUT_POLLY]
+
+
 def cases(suite: str, scale: str) -> Iterator[Case]:
     for program in catalogue.SUITES[suite]:
         yield case(
             suite,
             program,
             scale,
-            peers={who: partial(peer, who, suite, program, scale) for who in (*COMPILERS, "Numba")},
+            peers={who: partial(peer, who, suite, program, scale) for who in rivals(program)},
             work=evaluate(program.operations, program.sizes(scale)),
             timer=bench_briefly,
             limit=partial(limit, program, scale),

@@ -80,6 +80,10 @@ bool runs_split(IrBuilder *b, IrStmt *loop);
 // hoist.c: moves out of a parallel loop's inner loops the loads that its lanes would have to gather.
 void hoist_gathers(const Core *core, IrStmt *loop);
 
+// jam.c: appends a loop with several rows in each pass of its inner loops. False, with nothing appended,
+// unless that pays.
+bool jam_rows(const Core *core, IrBuilder *b, IrStmt *loop);
+
 // sift.c: a loop that does its work under a condition on data. False, with nothing appended, for any other.
 bool sift_loop(IrBuilder *b, IrStmt *loop);
 

@@ -59,15 +59,22 @@ static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *fr
   if (chooses) ir_end(b);
 }
 
-// A sum waits for each addition. Where a vector is one register, it keeps several that take turns.
-static bool waits_for_sums(const Core *core, IrStmt *loop) {
+static bool is_costly(IrStmt *stmt, void *context) {
+  (void)context;
+  return work_is_costly(stmt->kind == STMT_LET ? stmt->let.value : stmt->store.value);
+}
+
+// A float sum or extreme waits for each step, so it keeps enough vectors to fill several registers.
+static int turns_for(const Core *core, IrStmt *loop, int lanes) {
   const int short_body = 4;
   Sharing sharing = sharing_of(loop);
-  return core->registers_together == 1 && is_parallel(loop) && loop->loop.body.count <= short_body &&
-         !ir_contains(loop->loop.body, ~(IR_KIND(STMT_LET) | IR_KIND(STMT_UPDATE))) &&
-         sharing.accumulators.count == 1 &&
-         doall_type_is_float(sharing.accumulators.items[0].cells.items[0]->type) &&
-         lanes_mask_well(core, loop);
+  if (!is_parallel(loop) || loop->loop.body.count > short_body || sharing.accumulators.count != 1 ||
+      ir_contains(loop->loop.body, ~(IR_KIND(STMT_LET) | IR_KIND(STMT_UPDATE))) ||
+      !lanes_mask_well(core, loop) || ir_any_stmt(loop->loop.body, is_costly, NULL))
+    return 1;
+  doall_type type = sharing.accumulators.items[0].cells.items[0]->type;
+  int registers = (lanes * doall_type_size(type) - 1) / core->vector_bytes + 1;
+  return doall_type_is_float(type) && registers < WIDEN_TURNS ? WIDEN_TURNS / registers : 1;
 }
 
 void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
@@ -86,7 +93,7 @@ void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
     left = ir_sub(left, gap);
     run_edge(v, b, loop, low, start);
   }
-  int turns = waits_for_sums(v->core, loop) ? WIDEN_TURNS : 1;
+  int turns = turns_for(v->core, loop, lanes);
   IrExpr *stop =
       ir_let(b, "vector_end", ir_add(start, ir_and(left, ir_int(b->unit, (int64_t)-lanes * turns))));
   widen_in_turns(v, b, loop, lanes, turns, start, stop);

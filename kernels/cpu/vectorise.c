@@ -39,7 +39,10 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
     vectorise_block(v, b, split);
   } else if (pays_once_hoisted(v->core, stmt)) {
     widen_loop(v, b, stmt, lanes_of(v->core, stmt).count);
+  } else if (jam_rows(v->core, &splitting, stmt)) {
+    vectorise_block(v, b, split);
   } else if (!sift_loop(b, stmt)) {
+
     ir_append_rebuilt(b, stmt, vectorise_child, v);
   }
 }

@@ -209,7 +209,8 @@ static void launch_on_cpu(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars ar
   // Copies must be few beside the work, or they cost more time and memory than they save.
   IrExpr *merging = ir_cast(DOALL_F64, ir_times(ir_mul(elements, workers(unit)), WORK_PER_COPIED_ELEMENT));
   ir_begin_if(b, ir_or(ir_less(merging, work), is_below(elements, 8 * (int64_t)SMALL_ARRAY)));
-  IrExpr *crowded = doall_type_is_float(first->type) ? is_below(elements, SMALL_ARRAY) : ir_bool(unit, false);
+  bool by_data = doall_type_is_float(first->type) && !must_repeat(loop, arrays);
+  IrExpr *crowded = by_data ? is_below(elements, SMALL_ARRAY) : ir_bool(unit, false);
   IrExpr *interleaved = ir_select(crowded, ir_int(unit, INTERLEAVED_COPIES), ir_int(unit, 1));
   launch_with_copies(m, b, loop, arrays, ir_let(b, "pieces", workers(unit)),
                      ir_let(b, "interleaved", interleaved));

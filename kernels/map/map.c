@@ -171,7 +171,7 @@ static void map_loop(const Mapper *m, IrBuilder *b, IrStmt *source) {
   }
   order_loops(loop);
   IrExpr *worth = m->queued ? ir_bool(m->unit, true) : worth_kernel(m, work_of_loop(loop));
-  if (m->resident && !m->never_launch) worth = ir_bool(m->unit, true);
+  if ((m->resident || (m->large && is_product(loop))) && !m->never_launch) worth = ir_bool(m->unit, true);
   if (spares_transfers(m)) worth = ir_or(worth, gpu_holds_much(m->unit, loop));
   if (loop->loop.mode == LOOP_SCAN && !fold_can_split(&(Fold){.loop = loop})) worth = ir_bool(m->unit, false);
   bool undecided = worth->kind != EXPR_CONSTANT;
@@ -256,6 +256,27 @@ static void map_tasks(const Mapper *m, IrBuilder *b, IrStmt *par) {
   map_inside(&inside, b, par);
 }
 
+static bool asks_worth(IrExpr *expr, void *context) {
+  (void)context;
+  return ir_is_op(expr, OP_WORTH_KERNEL);
+}
+
+static bool chooses_large_products(const Mapper *m, IrStmt *stmt) {
+  return m->target->mapping == MAPPING_CPU && stmt->kind == STMT_IF &&
+         ir_any_expr(stmt->branch.condition, asks_worth, NULL) && holds_product(stmt->branch.then);
+}
+
+// Versions for small sizes would never run here, and a product takes long to compile.
+static void map_large(const Mapper *m, IrBuilder *b, IrStmt *choice) {
+  Mapper large = *m;
+  large.large = large.repeated = true;
+  ir_begin_if(b, choice->branch.condition);
+  map_block(&large, b, choice->branch.then);
+  ir_begin_else(b);
+  map_block(m, b, choice->branch.otherwise);
+  ir_end(b);
+}
+
 static IrExpr *answer_worth(IrExpr *expr, void *mapper) {
   if (ir_is_op(expr, OP_IS_WIDE))
     return ir_bool(expr->unit, ((const Mapper *)mapper)->target->mapping == MAPPING_GPU);
@@ -273,9 +294,12 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
     IrStmt *stmt = *item;
     b->span = stmt->span;
     b->origin = stmt->origin;
+    bool large = chooses_large_products(m, stmt);
     ir_visit_slots(stmt, answer_slot, (void *)m);
     if (stmt->kind == STMT_IF && stmt->branch.condition->kind == EXPR_CONSTANT)
       map_block(m, b, stmt->branch.condition->constant.u8 ? stmt->branch.then : stmt->branch.otherwise);
+    else if (large)
+      map_large(m, b, stmt);
     else if (stmt == m->chunks)
       stencil_launch(m, b, stmt);
     else if (stmt->kind == STMT_FOR && stmt->loop.on_host)

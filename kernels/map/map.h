@@ -15,10 +15,11 @@ typedef struct {
   bool never_launch;    // the loops are known to be small
   bool in_pieces;       // the outermost loop is over a few large pieces of work
   bool whole;           // only the outermost loop is to be cut up
-  bool repeated;        // they are inside a loop on the host
-  bool threaded;        // other host threads may be writing other elements of their arrays
-  bool rare;            // this version is seldom taken, so its small loops are not worth compiling well
-  bool queued;          // even small loops are launched, since the host would have to wait to run them
+  bool large;    // they are in a form that is taken only for large sizes, so its products are always launched
+  bool repeated; // they are inside a loop on the host
+  bool threaded; // other host threads may be writing other elements of their arrays
+  bool rare;     // this version is seldom taken, so its small loops are not worth compiling well
+  bool queued;   // even small loops are launched, since the host would have to wait to run them
   const IrStmt *chunks; // the loop over the chunks of the stencil that is being mapped, or NULL
   bool resident; // on a GPU, a time loop whose loops are all launched, and whose cells stay on the device
 } Mapper;

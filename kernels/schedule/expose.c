@@ -9,8 +9,8 @@
 #include "kernels/schedule/passes.h"
 #include "kernels/schedule/product.h"
 
-enum { SHORTEST_SIDE = 8, FEWEST_ROWS = 64, LONGEST_ROW = 1 << 15 };
-static const int64_t block_elements = 1 << 19, wide_block_elements = 1 << 25;
+enum { SHORTEST_SIDE = 8, FEWEST_ROWS = 64, FEWEST_BLOCKS = 16, LONGEST_ROW = 1 << 15, PADDING = 16 };
+static const int64_t own_block_elements = 1 << 16, block_elements = 1 << 19, wide_block_elements = 1 << 25;
 
 typedef struct {
   int index; // of the outer of its two loops, in the body of the loop over rows
@@ -84,7 +84,8 @@ static bool hoist_sums(IrBuilder *b, IrStmt *rows, const Site *site) {
       ir_escapes(site->column->loop.body) ||
       ir_contains(block_part(body, 0, site->index + 1), IR_KIND(STMT_CHECK)))
     return false;
-  IrExpr *extents[] = {loop_trips(site->column), loop_trips(rows)};
+  // The padding keeps lines whose length is a power of two from competing for one set of the cache.
+  IrExpr *extents[] = {loop_trips(site->column), ir_plus(loop_trips(rows), PADDING)};
   IrVar *sums = ir_allocate(b, ir_new_array(b->unit, "sums", term->type, 2, extents));
   IrExpr *sum = IR_AT(sums, ir_sub(site->column->loop.var->ref, site->column->loop.low),
                       ir_sub(rows->loop.var->ref, rows->loop.low));
@@ -156,6 +157,16 @@ static IrExpr *row_length(IrStmt *rows, const Region *region, IrExpr **roomy) {
   return length;
 }
 
+// isl cannot tell blocks apart, and would take all their updates to collide.
+static bool shares_updates(IrStmt *loop) {
+  Region region = region_of(loop);
+  Touches touches = touches_of(loop->loop.body, NULL);
+  EACH (touch, touches)
+    if (touch->written && touch->stmt->kind != STMT_STORE && !region_defines(&region, touch->place->var))
+      return true;
+  return false;
+}
+
 static bool expose_nest(IrBuilder *b, IrStmt *loop) {
   Nest nest = nest_apart(loop_clone(loop), NEST_DEPTH);
   IrStmt *rows = nest.loops[nest.depth - 1];
@@ -176,7 +187,7 @@ static bool expose_nest(IrBuilder *b, IrStmt *loop) {
 
   IrBlock blocks = {0};
   IrBuilder inner = ir_builder(b->unit, &blocks, loop);
-  IrExpr *room = ir_select(wide, ir_int(b->unit, wide_block_elements), ir_int(b->unit, block_elements));
+
   IrVar *height = ir_new_value(b->unit, "block_rows", DOALL_I64, 1);
   IrExpr *block =
       ir_begin_for(&inner, "block", ir_int(b->unit, 0), ceiling_div(count, height->ref), LOOP_IN_ORDER)
@@ -186,9 +197,20 @@ static bool expose_nest(IrBuilder *b, IrStmt *loop) {
   rows->loop.high = ir_min(height->ref, ir_sub(count, top));
   if (!take_apart(&inner, rows)) return false;
   *home = *blocks.items[0];
+  IrStmt *shared = first || shares_updates(loop) ? NULL : loop_clone(home);
+  if (shared) shared->loop.mode = LOOP_PARALLEL;
   ir_begin_if(b, ir_and(roomy, is_below(length, LONGEST_ROW)));
-  ir_define(b, height, round_up(ceiling_div(room, at_least(length, 1)), FEWEST_ROWS));
+  IrExpr *fitting = ceiling_div(ir_select(wide, ir_int(b->unit, wide_block_elements),
+                                          ir_int(b->unit, shared ? own_block_elements : block_elements)),
+                                at_least(length, 1));
+  if (shared) fitting = ir_min(fitting, ir_select(wide, count, ceiling_div_by(count, FEWEST_BLOCKS)));
+  ir_define(b, height, round_up(fitting, FEWEST_ROWS));
+  // Each core of a CPU takes whole blocks, whose storage then stays in its own cache.
+  ir_begin_if(b, shared ? wide : ir_bool(b->unit, true));
   ir_append(b, nest.loops[0]);
+  ir_begin_else(b);
+  if (shared) ir_append(b, shared);
+  ir_end(b);
   ir_begin_else(b);
   ir_append(b, loop);
   ir_end(b);

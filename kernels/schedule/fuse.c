@@ -39,17 +39,10 @@ static bool stays_in_step(IrStmt *fused, IrVars written, const IrEffects *other)
   return true;
 }
 
-static bool visit_product(IrStmt *stmt, void *context) {
-  (void)context;
-  return is_product(stmt);
-}
-
 static bool is_loop(IrStmt *stmt, void *context) {
   (void)context;
   return stmt->kind == STMT_FOR;
 }
-
-static bool holds_product(IrStmt *loop) { return ir_any_stmt(ir_only(&loop), visit_product, NULL); }
 
 static bool is_elementwise(IrStmt *loop) { return !ir_any_stmt(nest_ragged(loop).body, is_loop, NULL); }
 
@@ -83,7 +76,7 @@ static IrStmt *fused_loop(Unit *unit, IrStmt *first, IrStmt *second) {
     if (matrix_walked(first, d) && !matrix_walked(second, d) &&
         matrix_walked(first, d) == matrix_walked(second, !d))
       return NULL;
-  bool products[2] = {holds_product(first), holds_product(second)};
+  bool products[2] = {holds_product(ir_only(&first)), holds_product(ir_only(&second))};
   if ((products[0] && !is_elementwise(second)) || (products[1] && !is_elementwise(first))) return NULL;
 
   IrStmt *fused = loop_clone(first);

@@ -56,11 +56,6 @@ static bool merge_depth(IrStmt *loop, const Around *around) {
   return true;
 }
 
-static bool is_costly(IrExpr *expr, void *context) {
-  (void)context;
-  return expr->kind == EXPR_OP && work_of_op(expr) > 1;
-}
-
 // A loop that sums several products, as those of complex numbers do, becomes a loop for each.
 static bool part_sums(IrBuilder *b, IrStmt *loop, const Around *around) {
   IrBlock body = loop->loop.body, lets = {0}, updates = {0};
@@ -68,8 +63,8 @@ static bool part_sums(IrBuilder *b, IrStmt *loop, const Around *around) {
   EACH (item, body) {
     IrStmt *stmt = *item;
     IrExpr *term = stmt->kind == STMT_UPDATE ? write_out_lets(body, stmt->store.value) : NULL;
-    if (stmt->kind != STMT_LET && (!term || !region_invariant(&unchanged, term) ||
-                                   ir_any_expr(term, is_costly, NULL) || !has_two_sides(term, around)))
+    if (stmt->kind != STMT_LET && (!term || !region_invariant(&unchanged, term) || work_is_costly(term) ||
+                                   !has_two_sides(term, around)))
       return false;
     PUSH(&b->unit->arena, *(term ? &updates : &lets), stmt);
   }

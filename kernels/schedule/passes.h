@@ -74,6 +74,8 @@ IrExpr *work_of_largest_inside(IrStmt *stmt);
 IrExpr *work_bytes_stored(IrStmt *loop); // likewise an f64, or NULL if it stores to no array
 int work_of_op(const IrExpr *expr);      // of its top operator alone
 
+bool work_is_costly(IrExpr *expr); // whether any of its operators takes longer than an addition
+
 // What a block does first with a variable, on every path.
 typedef enum { USE_MAYBE_NONE, USE_READ, USE_OVERWRITE } FirstUse;
 FirstUse first_use(IrBlock block, const IrVar *var);

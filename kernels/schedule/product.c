@@ -206,6 +206,13 @@ bool product_find(IrStmt *loop, Product *product) {
   return false;
 }
 
+static bool visit_product(IrStmt *stmt, void *context) {
+  (void)context;
+  return is_product(stmt);
+}
+
+bool holds_product(IrBlock block) { return ir_any_stmt(block, visit_product, NULL); }
+
 static IrExpr *bound_in_patch(const Product *product, IrRenaming *batch, const Patch *patch, IrExpr *expr,
                               bool largest) {
   Region region = region_of_patch(product, patch);

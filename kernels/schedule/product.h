@@ -63,6 +63,8 @@ static inline bool is_product(IrStmt *loop) {
   return product_find(loop, &product);
 }
 
+bool holds_product(IrBlock block);
+
 IrExpr *product_batches(const Product *product);
 // Whether, at run time, the sides are long enough for tiles.
 IrExpr *product_is_roomy(const Product *product);

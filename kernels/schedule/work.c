@@ -25,6 +25,13 @@ int work_of_op(const IrExpr *expr) {
   }
 }
 
+static bool is_costly(IrExpr *expr, void *context) {
+  (void)context;
+  return expr->kind == EXPR_OP && work_of_op(expr) > 1;
+}
+
+bool work_is_costly(IrExpr *expr) { return ir_any_expr(expr, is_costly, NULL); }
+
 static bool add_op(IrExpr *expr, void *total) {
   *(double *)total += work_of_op(expr);
   return false;

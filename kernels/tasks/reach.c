@@ -10,11 +10,6 @@ IrFunctions reach_functions(Unit *unit, IrBlock block) {
   return ir_reachable(unit, arena_copy(&unit->arena, &(IrFunction){.body = block}, sizeof(IrFunction)));
 }
 
-static bool holds_product(IrStmt *stmt, void *context) {
-  (void)context;
-  return is_parallel(stmt) && is_product(stmt);
-}
-
 static bool is_long_loop(Model *model, const Point *point) {
   if (point->stmt->kind != STMT_FOR) return false;
   Term *trips = model_term(model, loop_trips(point->stmt));
@@ -22,11 +17,11 @@ static bool is_long_loop(Model *model, const Point *point) {
 }
 
 static bool has_large_product(Unit *unit, IrFunction *function) {
-  if (!ir_any_stmt(function->body, holds_product, NULL)) return false;
+  if (!holds_product(function->body)) return false;
   Model *model = model_create(unit, function, (ModelOptions){0});
   bool large = false;
   EACH (point, model->points) {
-    if (!holds_product((*point)->stmt, NULL)) continue;
+    if (!is_product((*point)->stmt)) continue;
     for (int time = (*point)->time; !large && time <= (*point)->end; time++)
       large = is_long_loop(model, model->points.items[time]);
   }
