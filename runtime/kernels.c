@@ -106,6 +106,8 @@ static cl_program compile_source(const Queue *queue, const char *source, doall_e
     return NULL;
   }
   code = build(built, queue->device);
+  // PoCL can fail a build while another process writes the same entry of its cache.
+  if (code == CL_BUILD_PROGRAM_FAILURE && queue->device->is_pocl) code = build(built, queue->device);
   if (code == CL_SUCCESS) return built;
   report_build(built, queue->device, code, error);
   clReleaseProgram(built);

@@ -41,7 +41,11 @@ IrVar *ir_new_array(Unit *unit, const char *name, doall_type type, int rank, IrE
   return var;
 }
 
-IrVar *ir_new_like(const IrVar *var) { return new_var(var->ref->unit, *var); }
+IrVar *ir_new_like(const IrVar *var) {
+  IrVar *like = new_var(var->ref->unit, *var);
+  like->constants = NULL;
+  return like;
+}
 
 IrExpr *ir_constant(Unit *unit, doall_type type, doall_scalar value) {
   IrExpr *expr = new_expr(unit, EXPR_CONSTANT, type, 1, NULL, 0);

@@ -36,6 +36,7 @@ struct IrVar {
   int rank;
   IrExpr *extent[IR_MAX_RANK]; // i64 expressions that load nothing
   IrExpr *ref;                 // reads a value, or names a cell as a place
+  IrExpr **constants;          // from the planner: the elements of a table that never changes, or NULL
   bool is_size;                // a value in 0..DOALL_EXTENT_LIMIT
   bool strided;                // a parameter of a called function: a section of some array, not row-major
   bool temporary;              // made by the compiler, so messages do not name it

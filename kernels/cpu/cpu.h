@@ -58,6 +58,8 @@ void widen_in_turns(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, 
 // The same for any number of them, with every vector under a mask.
 void widen_few(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start, IrExpr *stop);
 // edges.c: runs them all, with masks or scalar code at the ends.
+// How many elements into its array a place is at the start of a loop, if that is known before it; or NULL.
+IrExpr *first_offset(IrStmt *loop, IrExpr *place, IrExpr *start);
 void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes);
 
 // strip.c: a loop over columns, each of which walks down the rows.
@@ -77,12 +79,16 @@ void transpose_tiles(const Vectoriser *v, IrBuilder *b, IrStmt *loop);
 // runs.c: appends a loop in pieces that need no division. False, with nothing appended, if it has none.
 bool runs_split(IrBuilder *b, IrStmt *loop);
 
-// hoist.c: moves out of a parallel loop's inner loops the loads that its lanes would have to gather.
+// hoist.c: moves out of a parallel loop's inner loops the accesses that its lanes would repeat.
 void hoist_gathers(const Core *core, IrStmt *loop);
 
 // jam.c: appends a loop with several rows in each pass of its inner loops. False, with nothing appended,
 // unless that pays.
 bool jam_rows(const Core *core, IrBuilder *b, IrStmt *loop);
+
+// overlap.c: runs a loop that is in order in vectors, where its accesses allow. False, with nothing appended,
+// if not.
+bool overlap_run(const Vectoriser *v, IrBuilder *b, IrStmt *loop);
 
 // sift.c: a loop that does its work under a condition on data. False, with nothing appended, for any other.
 bool sift_loop(IrBuilder *b, IrStmt *loop);

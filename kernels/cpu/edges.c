@@ -4,20 +4,25 @@
 
 enum { SHORTEST_ALIGNED = 256, FEW_ITERATIONS = 4 };
 
+IrExpr *first_offset(IrStmt *loop, IrExpr *place, IrExpr *start) {
+  Region region = region_of(loop);
+  IrExpr *offset = ir_int(place->unit, 0);
+  for (int d = 0; d < place->count; d++)
+    offset = ir_add(ir_mul(offset, place->var->extent[d]), place->operands[d]);
+  offset = ir_substitute(offset, loop->loop.var, start);
+  return region_invariant(&region, offset) && !ir_loads(offset) ? offset : NULL;
+}
+
 // How many iterations come before the first whose store starts a cache line; NULL if that does not apply.
 static IrExpr *iterations_to_align(const Vectoriser *v, IrStmt *loop, int count) {
   if (!v->streams || ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT))) return NULL;
   Lanes lanes = lanes_of(v->core, loop);
-  Region region = region_of(loop);
   EACH (stmt, loop->loop.body) {
     IrExpr *place = (*stmt)->kind == STMT_STORE ? (*stmt)->store.place : NULL;
     if (!place || place->var->space != SPACE_ARRAY || lanes_access(&lanes, place) != ACCESS_CONTIGUOUS)
       continue;
-    IrExpr *offset = ir_int(place->unit, 0);
-    for (int d = 0; d < place->count; d++)
-      offset = ir_add(ir_mul(offset, place->var->extent[d]), place->operands[d]);
-    offset = ir_substitute(offset, loop->loop.var, loop->loop.low);
-    if (!region_invariant(&region, offset) || ir_loads(offset)) continue;
+    IrExpr *offset = first_offset(loop, place, loop->loop.low);
+    if (!offset) continue;
     int line = CACHE_LINE / doall_type_size(place->type);
     IrExpr *gap = ir_and(ir_unary(OP_NEG, offset), ir_int(place->unit, (line < count ? line : count) - 1));
     return ir_select(is_below(loop_trips(loop), SHORTEST_ALIGNED), ir_int(place->unit, 0), gap);

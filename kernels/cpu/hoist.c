@@ -1,53 +1,98 @@
-// An element that an inner loop reads again and again costs nothing in scalar code, but a gather each time
-// once the outer loop is in lanes. The C compiler cannot move it, so it is read before the loop.
+// An element that an inner loop uses again and again costs little in scalar code, but a gather or a scatter
+// each time once the outer loop is in lanes. The C compiler cannot move those, so the element is held in a
+// cell.
 //
 //   for i { for j { s += f(p[i, 0], p[j, 0]) } }   becomes   for i { var x = p[i, 0]; for j { s += f(x, ...)
-//   } }
+//   } } for i { for t { v[i, 0] += g } }               becomes   for i { var x = v[i, 0]; for t { x += g };
+//   v[i, 0] = x }
 #include "kernels/cpu/cpu.h"
 
 typedef struct {
-  IrExprs loads, cells;
-} Held;
+  IrExpr *place, *cell;
+  bool written;
+} Holding;
+typedef LIST(Holding) Holdings;
 
-static IrExpr *use_held(IrExpr *expr, void *context) {
-  const Held *held = context;
-  for (int i = 0; i < held->loads.count; i++)
-    if (ir_equal(held->loads.items[i], expr)) return held->cells.items[i];
-  return expr;
+static Holding *holding_of(Holdings holdings, IrExpr *place) {
+  EACH (holding, holdings)
+    if (ir_equal(holding->place, place)) return holding;
+  return NULL;
 }
 
-static void hoist_from(IrBuilder *b, const Lanes *lanes, IrStmt *inner) {
+static IrExpr *use_held(IrExpr *expr, void *holdings) {
+  Holding *holding = holding_of(*(Holdings *)holdings, expr);
+  return holding ? holding->cell : expr;
+}
+
+static bool surely_differ(const IrExpr *a, const IrExpr *b) {
+  int64_t gap;
+  for (int d = 0; d < a->count; d++)
+    if (ir_as_int(linear_tidy(ir_binary(OP_SUB, a->operands[d], b->operands[d])), &gap) && gap) return true;
+  return false;
+}
+
+// Whether an element of an array that the inner loop writes is reached only under this name, and by this
+// lane.
+static bool stands_alone(IrStmt *outer, IrStmt *inner, IrExpr *place) {
+  Touches touches = touches_of(inner->loop.body, place->var);
+  EACH (touch, touches)
+    if (!ir_equal(touch->place, place) && !surely_differ(touch->place, place)) return false;
+  Region region = region_of(outer);
+  return is_parallel(outer) && inner->loop.mode == LOOP_IN_ORDER && !outer->loop.colliding &&
+         !ir_escapes(inner->loop.body) && touches_aligned(&region, touches, outer->loop.var) >= 0;
+}
+
+static bool can_hold(const Lanes *lanes, IrStmt *outer, IrStmt *inner, IrExpr *place) {
+  Region region = region_of(inner);
+  for (int d = 0; d < place->count; d++)
+    if (!region_invariant(&region, place->operands[d])) return false;
+  if (!place->count || region_defines(&region, place->var)) return false;
+  return ir_has_var(region.written, place->var) ? stands_alone(outer, inner, place)
+                                                : lanes_access(lanes, place) == ACCESS_SCATTERED;
+}
+
+static void hoist_from(IrBuilder *b, const Lanes *lanes, IrStmt *outer, IrStmt *inner) {
   const unsigned straight =
       IR_KIND(STMT_LET) | IR_KIND(STMT_ALLOCATE) | IR_KIND(STMT_STORE) | IR_KIND(STMT_UPDATE);
-  Region region = region_of(inner);
-  Held held = {0};
+  Holdings holdings = {0};
   EACH (item, inner->loop.body) {
     if (!(IR_KIND((*item)->kind) & straight)) break;
     Touches touches = touches_of(ir_only(item), NULL);
     EACH (touch, touches) {
-      IrExpr *load = touch->place;
-      if (!load->count || !region_invariant(&region, load) || lanes_access(lanes, load) != ACCESS_SCATTERED ||
-          use_held(load, &held) != load)
-        continue;
-      PUSH(&b->unit->arena, held.loads, load);
-      PUSH(&b->unit->arena, held.cells, ir_cell(b, load->var->name, ir_number(b->unit, load->type, 0)));
+      IrExpr *place = touch->place;
+      if (holding_of(holdings, place) || !can_hold(lanes, outer, inner, place)) continue;
+      PUSH(&b->unit->arena, holdings,
+           (Holding){place, ir_cell(b, place->var->name, ir_number(b->unit, place->type, 0)), false});
     }
   }
-  if (!held.loads.count) return;
-  ir_begin_if(b, ir_less(inner->loop.low, inner->loop.high));
-  for (int i = 0; i < held.loads.count; i++) ir_store(b, held.cells.items[i], held.loads.items[i]);
-  ir_end(b);
-  ir_rewrite_block(inner->loop.body, use_held, &held);
+  Touches touches = touches_of(inner->loop.body, NULL);
+  EACH (touch, touches)
+    if (touch->written && holding_of(holdings, touch->place))
+      holding_of(holdings, touch->place)->written = true;
+  IrExpr *runs = holdings.count ? ir_less(inner->loop.low, inner->loop.high) : NULL;
+  if (runs) ir_begin_if(b, runs);
+  EACH (holding, holdings) ir_store(b, holding->cell, holding->place);
+  if (runs) ir_end(b);
+  if (runs) ir_rewrite_block(inner->loop.body, use_held, &holdings);
+  ir_append(b, inner);
+  EACH (holding, holdings) {
+    if (!holding->written) continue;
+    ir_begin_if(b, runs);
+    ir_store(b, holding->place, holding->cell);
+    ir_end(b);
+  }
 }
 
 void hoist_gathers(const Core *core, IrStmt *loop) {
-  IrBlock body = loop->loop.body;
+  IrBlock body = loop->loop.body, result = {0};
   if (nest_of(loop, 2).depth > 1 || !ir_contains(body, IR_KIND(STMT_FOR))) return;
   Lanes lanes = lanes_of(core, loop);
-  loop->loop.body = (IrBlock){0};
   EACH (item, body) {
-    IrBuilder b = ir_builder(loop_unit(loop), &loop->loop.body, *item);
-    if ((*item)->kind == STMT_FOR) hoist_from(&b, &lanes, *item);
-    ir_append(&b, *item);
+    IrBuilder b = ir_builder(loop_unit(loop), &result, *item);
+    if ((*item)->kind == STMT_FOR)
+      hoist_from(&b, &lanes, loop, *item);
+    else
+      ir_append(&b, *item);
   }
+  loop->loop.body = result;
 }

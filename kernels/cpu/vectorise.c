@@ -20,7 +20,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   b->span = stmt->span;
   b->origin = stmt->origin;
   if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
-    if (!lockstep_run(v, b, stmt)) ir_append_rebuilt(b, stmt, vectorise_child, v);
+    if (!lockstep_run(v, b, stmt) && !overlap_run(v, b, stmt)) ir_append_rebuilt(b, stmt, vectorise_child, v);
   } else if (v->products && product_find(stmt, &product)) {
     ir_begin_if(b, product_is_roomy(&product));
     cpu_run_product(v->core, b, &product);

@@ -242,6 +242,11 @@ static bool map_stencil(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   return inside.chunks;
 }
 
+static bool map_overlap(const Mapper *m, IrBuilder *b, IrStmt *loop) {
+  return m->target->mapping == MAPPING_CPU && !m->rare &&
+         overlap_run(&(Vectoriser){.core = &m->target->host}, b, loop);
+}
+
 // The iterations of a loop on the host's threads share their arrays, which a launch would move.
 static void map_threads(const Mapper *m, IrBuilder *b, IrStmt *loop) {
   Mapper inside = *m;
@@ -306,7 +311,7 @@ static void map_block(const Mapper *m, IrBuilder *b, IrBlock block) {
       map_threads(m, b, stmt);
     else if (is_launchable(stmt))
       map_loop(m, b, stmt);
-    else if (stmt->kind == STMT_FOR && map_stencil(m, b, stmt))
+    else if (stmt->kind == STMT_FOR && (map_stencil(m, b, stmt) || map_overlap(m, b, stmt)))
       continue;
     else if ((stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT) &&
              (!m->repeated || (m->resident && !m->never_launch)))

@@ -36,6 +36,13 @@ void settle_updates(Unit *unit, IrFunction *function);
 void unroll_loops(Unit *unit, IrFunction *function);
 void split_small_arrays(Unit *unit, IrFunction *function);
 
+// Notes the tables of constants. It comes last, since eliding a copy may make any array change.
+void note_constants(Unit *unit, IrFunction *function);
+IrExpr *constant_element(const IrExpr *load); // NULL unless it is known
+// The row-major number of an element, or -1 unless its subscripts are constants, in an array of at most
+// `most`.
+int64_t constant_position(const IrExpr *place, int64_t most);
+
 // Brings accumulations to one form: parallel loops, around a cell, around the loops that sum into it.
 void raise_folds(Unit *unit, IrFunction *function);
 

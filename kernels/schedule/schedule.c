@@ -8,7 +8,7 @@ static void (*const passes[])(Unit *, IrFunction *) = {
     block_recurrences,  parallelise_loops,   settle_updates, merge_depths,     unroll_loops,
     split_small_arrays, expose_products,     raise_folds,    elide_storage,    turn_column_sums,
     delay_overwrites,   elide_copies,        settle_updates, keep_recent_rows, fuse_loops,
-    privatise_rows,     elide_storage,       settle_updates,
+    privatise_rows,     elide_storage,       settle_updates, note_constants,
 };
 
 void schedule_program(Unit *unit, IrFunction *entry) {

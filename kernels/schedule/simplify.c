@@ -62,6 +62,7 @@ static IrExpr *simplify_node(IrExpr *expr, void *context) {
     IrExpr *value = ir_map_get(&s->inlined, expr->var);
     return value ? value : expr;
   }
+  if (expr->kind == EXPR_LOAD && constant_element(expr)) return constant_element(expr);
   if (ir_is_op(expr, OP_MAX) && is_size(expr->operands[0]) && ir_is_int(expr->operands[1], 0))
     return expr->operands[0];
   expr = linear_tidy(as_extreme(expr));

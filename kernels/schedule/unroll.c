@@ -3,7 +3,7 @@
 //   var d[2]; for k in 0..2 { d[k] = p[j, k] - p[i, k] }   becomes   var d0, d1; d0 = ...; d1 = ...
 #include "kernels/schedule/passes.h"
 
-enum { MOST_TRIPS = 4, MOST_STATEMENTS = 48, MOST_ELEMENTS = 16 };
+enum { MOST_TRIPS = 4, MOST_STATEMENTS = 48, MOST_ELEMENTS = 32 };
 
 static bool count_stmt(IrStmt *stmt, void *count) {
   // A parallel loop can share its cells through one combine only, so a combine is never repeated.
@@ -48,33 +48,20 @@ typedef struct {
   IrVar *cells[MOST_ELEMENTS];
 } Scattering;
 
-// The row-major number of the element, or -1 unless its subscripts are constants within bounds.
-static int64_t element_number(IrExpr *place) {
-  int64_t number = 0;
-  for (int d = 0; d < place->count; d++) {
-    int64_t index, extent;
-    if (!ir_as_int(place->operands[d], &index) || !ir_as_int(place->var->extent[d], &extent) || index < 0 ||
-        index >= extent || extent > MOST_ELEMENTS)
-      return -1;
-    number = number * extent + index;
-  }
-  return number < MOST_ELEMENTS ? number : -1;
-}
-
 static IrExpr *use_cell(IrExpr *expr, void *context) {
   Scattering *scattering = context;
   if (expr->kind != EXPR_LOAD || expr->var != scattering->array) return expr;
-  return scattering->cells[element_number(expr)]->ref;
+  return scattering->cells[constant_position(expr, MOST_ELEMENTS)]->ref;
 }
 
 static bool split_array(IrBuilder *b, IrVar *array, IrBlock later) {
   Touches touches = touches_of(later, array);
   EACH (touch, touches)
-    if (element_number(touch->place) < 0) return false;
+    if (constant_position(touch->place, MOST_ELEMENTS) < 0) return false;
   if (used_whole(later, array)) return false;
   Scattering scattering = {.array = array};
   EACH (touch, touches) {
-    IrVar **cell = &scattering.cells[element_number(touch->place)];
+    IrVar **cell = &scattering.cells[constant_position(touch->place, MOST_ELEMENTS)];
     if (!*cell) *cell = ir_allocate(b, ir_new_cell(b->unit, array->name, array->type, 1));
   }
   ir_rewrite_block(later, use_cell, &scattering);

@@ -22,18 +22,14 @@ typedef struct {
 // How many elements the first store of a row lies past the start of a vector.
 static IrExpr *misalignment(const Row *row) {
   Lanes lanes = lanes_of(row->vectoriser.core, row->loop);
-  Region region = region_of(row->loop);
   Touches touches = touches_of(row->loop->loop.body, NULL);
   EACH (touch, touches) {
-    IrExpr *place = touch->place, *offset = ir_int(place->unit, 0);
+    IrExpr *place = touch->place;
     if (!touch->written || place->var->space != SPACE_ARRAY ||
         lanes_access(&lanes, place) != ACCESS_CONTIGUOUS)
       continue;
-    for (int d = 0; d < place->count; d++)
-      offset = ir_add(ir_mul(offset, place->var->extent[d]), place->operands[d]);
-    offset = ir_substitute(offset, row->loop->loop.var, row->low);
-    if (region_invariant(&region, offset) && !ir_loads(offset))
-      return ir_and(offset, ir_int(place->unit, row->lanes - 1));
+    IrExpr *offset = first_offset(row->loop, place, row->low);
+    if (offset) return ir_and(offset, ir_int(place->unit, row->lanes - 1));
   }
   return ir_int(row->b->unit, 0);
 }

@@ -14,7 +14,8 @@ static const struct {
     [COST_COPY] = {0, 1, 2},          [COST_PASS] = {12, 1, 1.5},
     [COST_EXPANSION] = {24, 1, 1},    [COST_SERIAL_PART] = {48, 1.25, 1},
     [COST_WAVEFRONT] = {0, 1.25, 8},  [COST_INTERCHANGE] = {0, 32, 1},
-    [COST_GRID] = {0, 1.25, 8},       [COST_LAYERS] = {0, 1, 1},
+    [COST_STEPS_INSIDE] = {0, 1, 1},  [COST_GRID] = {0, 1.25, 8},
+    [COST_LAYERS] = {0, 1, 1},
 };
 
 // A private array is charged in every iteration, so that a large one that each uses little of is not
@@ -72,6 +73,7 @@ bool plan_has_parallelism(IrBlock block) { return ir_any_stmt(block, is_long_and
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   Unit *unit = p->unit;
   if (plan_is_charged(p, COST_LAYERS) && !p->progress.extras.count) return ir_not(plan_is_wide(unit));
+  if (p->progress.costs.count == 1 && plan_is_charged(p, COST_STEPS_INSIDE)) return ir_bool(unit, true);
   double operations = 0, factor = 1, launches = 1;
   EACH (cost, p->progress.costs) {
     operations += costs[*cost].operations;

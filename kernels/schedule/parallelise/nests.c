@@ -133,6 +133,21 @@ bool remedy_wavefront(Planner *p, IrStmt *loop, unsigned allowed) {
   return true;
 }
 
+// Whether each iteration of `inner` works on the same elements at every step, as a particle does. With the
+// steps inside, those stay in registers.
+static bool stays_put(IrStmt *steps, IrStmt *inner) {
+  bool has_loops = ir_contains(steps->loop.body, IR_KIND(STMT_FOR));
+  Touches touches = touches_of(steps->loop.body, NULL);
+  EACH (touch, touches) {
+    IrExpr *place = touch->place;
+    bool by_column = place->count > 1 && ir_mentions(place->operands[place->count - 1], inner->loop.var);
+    if (ir_mentions(place, inner->loop.var) &&
+        (ir_mentions(place, steps->loop.var) || (by_column && has_loops)))
+      return false;
+  }
+  return !sharing_of(inner).accumulators.count;
+}
+
 // Moves a parallel loop outside one that is in order, so that the nest is one kernel and not one for each
 // iteration.
 bool remedy_interchange(Planner *p, IrStmt *loop, unsigned allowed) {
@@ -152,7 +167,8 @@ bool remedy_interchange(Planner *p, IrStmt *loop, unsigned allowed) {
   if (!plan_is_free(p, inner)) return false;
   plan_note(p, inner, METHOD_INTERCHANGE, NULL);
   plan_note(p, loop, METHOD_INTERCHANGE, NULL);
-  if (!plan_attempt(p, loop, remedy_interchange, allowed)) plan_charge(p, COST_INTERCHANGE);
+  Cost cost = stays_put(loop, inner) ? COST_STEPS_INSIDE : COST_INTERCHANGE;
+  if (!plan_attempt(p, loop, remedy_interchange, allowed)) plan_charge(p, cost);
   p->progress.reach = REACH_INNER_LOOP;
   return true;
 }

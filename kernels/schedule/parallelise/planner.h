@@ -42,6 +42,7 @@ typedef enum {
   COST_GRID,   // a wavefront whose tiles a CPU runs in vectors
   COST_LAYERS, // the same with the loop around it, which only a CPU wants
   COST_INTERCHANGE,
+  COST_STEPS_INSIDE, // an interchange that only gains
 } Cost;
 
 typedef enum { REACH_WHOLLY, REACH_PARTLY, REACH_INNER_LOOP } Reach;
