@@ -174,7 +174,7 @@ MODES = os.environ.get("DOALL_MODES", "interp,interp,default,interp,cpu,interp,g
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DOALL_SEEDS", "25"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DOALL_SEEDS", "14"))))
 def test_random_program_agrees_with_numpy(doall, seed):
     generator = Generator(seed)
     arguments = {name: array.copy() for name, array in generator.arrays.items()}

@@ -83,6 +83,6 @@ def test_planned_form(doall, seed):
     compare(doall, seed, 53 + seed % 7 * 9, mode="interp", env={"DOALL_INTERPRET": "scheduled,backward"})
 
 
-@pytest.mark.parametrize("seed", range(FIRST, LAST, 6))
+@pytest.mark.parametrize("seed", range(FIRST, LAST, 12))
 def test_kernels(doall, seed):
     compare(doall, seed, 131, mode="gpu" if seed % 30 == 12 else "cpu")

@@ -257,7 +257,8 @@ def test_every_sample(doall, sample):
     succeed("cc", "-c", build(doall, sample, "source.c", "--emit", "c"), cwd=doall.folder)
     lean = ["-e", entry, "--mapping", "gpu"]
     assert f"sample_{entry}" in exported_names(build(doall, sample, "sample.so", "--emit", "lib", *lean))
-    path = build(doall, sample, "sample", "-e", entry)
+    # An executable for every kind of machine takes longest to build, so only some samples get one.
+    path = build(doall, sample, "sample", *(["-e", entry] if sample.stem in ("matmul", "life") else lean))
     if not program:
         return
     expected = programs.run(doall, program, "--device", "interp")

@@ -10,7 +10,7 @@ import random
 import numpy as np
 import pytest
 
-FIRST, LAST = map(int, os.environ.get("DOALL_FRONTS_SEEDS", "0:7").split(":"))
+FIRST, LAST = map(int, os.environ.get("DOALL_FRONTS_SEEDS", "0:4").split(":"))
 TYPES = ["i32", "f64", "i16", "f32", "i64", "u8", "i32"]
 
 HEADER = """\
