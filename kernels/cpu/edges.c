@@ -49,14 +49,14 @@ static void run_one_by_one(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrEx
   }
 }
 
-static bool pays_alone(IrStmt *stmt, void *core) { return lanes_pay(core, stmt); }
-
-// A loop of only a few iterations may do better to leave the vectors to those inside it.
+// A loop of only a few iterations does better without lanes to add up, or with the vectors in its inner
+// loops.
 static void run_edge(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrExpr *from, IrExpr *to) {
   Core narrow = *v->core;
   narrow.registers_together = 1;
   bool masks = lanes_mask_well(v->core, loop),
-       chooses = masks && ir_any_stmt(loop->loop.body, pays_alone, &narrow);
+       chooses =
+           masks && (ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) || sharing_of(loop).accumulators.count);
   if (chooses) ir_begin_if(b, is_above(loop_trips(loop), FEW_ITERATIONS));
   if (masks) widen_few(&(Vectoriser){.core = &narrow}, b, loop, lanes_of(&narrow, loop).count, from, to);
   if (chooses) ir_begin_else(b);
