@@ -19,6 +19,7 @@ SUITES = {
     "kernels": "nests:KERNELS",
     "applications": "nests:APPLICATIONS",
     "others": "nests:OTHERS",
+    "untuned": "nests:UNTUNED",
     "startup": "startup:SUITE",
     "compiling": "compiling:SUITE",
     "checks": "checks:SUITE",

@@ -8,7 +8,7 @@ from functools import cache, partial
 from importlib import import_module, metadata
 from typing import Any
 
-from bench import catalogue, limits
+from bench import catalogue, limits, untuned
 from bench.harness import (
     LONG_CALL,
     Case,
@@ -113,17 +113,18 @@ def case(group: str, program: Program, scale: str, **fields: Any) -> Case:
     )
 
 
-def rivals(program: Program) -> list[str]:
-    return [who for who in (*COMPILERS, "Numba") if who != "Polly" or program.name not in WITHOUT_POLLY]
+def rivals(suite: str, name: str = "") -> tuple[str, ...]:
+    absent = {"Numba": suite not in catalogue.SUITES, "Polly": name in WITHOUT_POLLY}
+    return tuple(who for who in (*COMPILERS, "Numba") if not absent.get(who))
 
 
 def cases(suite: str, scale: str) -> Iterator[Case]:
-    for program in catalogue.SUITES[suite]:
+    for program in catalogue.SUITES.get(suite, untuned.PROGRAMS):
         yield case(
             suite,
             program,
             scale,
-            peers={who: partial(peer, who, suite, program, scale) for who in rivals(program)},
+            peers={who: partial(peer, who, suite, program, scale) for who in rivals(suite, program.name)},
             work=evaluate(program.operations, program.sizes(scale)),
             timer=bench_briefly,
             limit=partial(limit, program, scale),
@@ -141,7 +142,7 @@ def versions() -> list[str]:
 
 def suite(name: str) -> Suite:
     large, tiny = partial(cases, name, "large"), partial(cases, name, "tiny")
-    return Suite(name, large, "operations per nanosecond", (*COMPILERS, "Numba"), versions, tiny, rounds=1)
+    return Suite(name, large, "operations per nanosecond", rivals(name), versions, tiny, rounds=1)
 
 
-KERNELS, APPLICATIONS, OTHERS = map(suite, ("kernels", "applications", "others"))
+KERNELS, APPLICATIONS, OTHERS, UNTUNED = map(suite, ("kernels", "applications", "others", "untuned"))
