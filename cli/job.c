@@ -3,9 +3,12 @@
 #include "cli/arguments.h"
 #include "cli/output.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+enum { HEAP_STEP_BYTES = 16 << 20 };
 
 static void print_line(void *user, const char *line) {
   Job *job = user;
@@ -52,11 +55,14 @@ static void list_results(Job *job) {
 bool job_prepare(Job *job, const Options *options, bool prints, doall_error *error) {
   *job = (Job){.options = options, .cluster = options->context.cluster};
   doall_prepare_process(options->context.threads, !job->cluster);
+  // PoCL's compiler makes a million small allocations, and would otherwise grow the heap a page at a time.
+  mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
   job->progress = progress_create();
   progress_set(job->progress, "compiling");
   doall_context_options settings = options->context;
   settings.print = prints ? print_line : NULL;
   settings.user = job;
+  settings.until_exit = true;
   job->context = doall_context_create(&settings, error);
   if (!job->context || !compile(job, options, error)) return false;
 

@@ -12,10 +12,10 @@ void schedule_program(Unit *unit, IrFunction *entry);
 // Turns the parallel loops of a scheduled entry point into launches and vector code for a target.
 void map_program(Unit *unit, IrFunction *entry, const Target *target);
 
-// A launch statement, and the name of the kernel that it became.
+// A launch statement, and the name and code of the kernel that it became.
 typedef struct {
   const IrStmt *stmt;
-  const char *kernel;
+  const char *kernel, *code;
 } EmittedLaunch;
 typedef LIST(EmittedLaunch) EmittedLaunches;
 

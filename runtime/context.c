@@ -46,6 +46,7 @@ doall_context *doall_context_create(const doall_context_options *options, doall_
   context->threads = context_threads(options->threads);
   pthread_mutex_init(&context->lock, NULL);
   context->queue.device = &context->device;
+  context->queue.until_exit = options->until_exit;
   pool_start(&context->pool, &context->queue);
   return context;
 }

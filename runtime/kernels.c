@@ -16,6 +16,13 @@ static cl_int build(cl_program built, const Device *device) {
   return clBuildProgram(built, 1, &device->id, build_options(device), NULL, NULL);
 }
 
+// The macro is the guard of PoCL's header of built-in functions. A program then declares those that it needs.
+static cl_int build_without_header(cl_program built, const Device *device) {
+  char options[KERNELS_IDENTITY_BYTES];
+  snprintf(options, sizeof options, "%s -D_OPENCL_H_ -DDOALL_DECLARES", build_options(device));
+  return clBuildProgram(built, 1, &device->id, options, NULL, NULL);
+}
+
 // Passes on a program that builds. Either may be NULL.
 static cl_program if_it_builds(cl_program built, const Device *device) {
   if (!built || build(built, device) == CL_SUCCESS) return built;
@@ -105,9 +112,10 @@ static cl_program compile_source(const Queue *queue, const char *source, doall_e
     error_from_driver(error, "clCreateProgramWithSource", code);
     return NULL;
   }
-  code = build(built, queue->device);
-  // PoCL can fail a build while another process writes the same entry of its cache.
-  if (code == CL_BUILD_PROGRAM_FAILURE && queue->device->is_pocl) code = build(built, queue->device);
+  const Device *device = queue->device;
+  code = device->is_pocl ? build_without_header(built, device) : build(built, device);
+  // PoCL can fail a build while another process writes the same entry of its cache. The second try is plain.
+  if (code == CL_BUILD_PROGRAM_FAILURE && device->is_pocl) code = build(built, device);
   if (code == CL_SUCCESS) return built;
   report_build(built, queue->device, code, error);
   clReleaseProgram(built);

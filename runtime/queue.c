@@ -45,7 +45,7 @@ void queue_close(Queue *queue) {
   profiler_clear(&queue->profiler);
   close_commands(queue);
   queue_forget_prepared(queue);
-  if (queue->context) clReleaseContext(queue->context);
+  if (queue->context && !queue->until_exit) clReleaseContext(queue->context);
 }
 
 // Whether a queue times its commands is fixed when it is created.

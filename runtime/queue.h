@@ -10,6 +10,7 @@
 typedef struct {
   const Device *device;
   cl_context context; // NULL until the queue is opened
+  bool until_exit;    // the context is left to the end of the process
   cl_command_queue commands;
   int64_t issued, finished; // the numbers of the last command queued, and of the last known to be over
   int64_t launches;

@@ -202,7 +202,7 @@ def test_page_shows_verdicts_graphs_and_kernels(browser, doall):
     kernels = browser.each(
         ".kernel", "[e.querySelector('.lines').textContent, e.querySelector('pre').textContent]"
     )
-    assert all(re.fullmatch(r"kernel .*\n}\n", code, re.DOTALL) for _, code in kernels)
+    assert all(re.fullmatch(r"static .*\nkernel .*\n}\n", code, re.DOTALL) for _, code in kernels)
     assert any("cost[i + 1, j + 1] = min(" in lines and "cost[" in code for lines, code in kernels)
 
     browser.point_at("#control-graph .at-0-82")

@@ -81,6 +81,8 @@ typedef struct {
   // loop. A signal handler or another thread may set it, and the application clears it.
   const volatile int *stop;
   struct doall_cluster *cluster; // from doall/cluster.h, or NULL; it must outlive the context
+  // The process ends soon after the context, so the driver is not asked to free its compiler, which is slow.
+  bool until_exit;
 } doall_context_options;
 
 // `options` may be NULL.

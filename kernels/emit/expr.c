@@ -224,7 +224,9 @@ static Code operation(Writer *w, IrExpr *expr) {
   case OP_WORTH_KERNEL: return (Code){"true", LEVEL_PRIMARY};
   case OP_FORKS: return (Code){fork_question(w), LEVEL_PRIMARY};
   case OP_WORKERS: return (Code){"run->call->workers", LEVEL_PRIMARY};
-  case OP_GROUP_ID: return (Code){"(i64)get_group_id(0)", LEVEL_UNARY};
+  case OP_GROUP_ID:
+    return (Code){w->emitter->target->mapping == MAPPING_CPU ? "doall_group" : "(i64)get_group_id(0)",
+                  LEVEL_UNARY};
   case OP_LOCAL_ID: return (Code){"(i64)get_local_id(0)", LEVEL_UNARY};
   case OP_FAILED:
   case OP_SHUFFLE: return gpu_write_operation(w, expr);

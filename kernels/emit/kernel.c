@@ -76,6 +76,7 @@ static const char *pointer_parameter(Writer *inner, const Writer *outer, IrVar *
 
 typedef struct {
   Text parameters, arguments;
+  Text names; // of a kernel's parameters, each after a comma
   int count, origins;
 } Signature;
 
@@ -84,6 +85,7 @@ static const char *take_window(Writer *inner, Signature *signature, const IrVar 
   const char *name = writer_binding(inner, array)->name;
   const char *origin = writer_name(inner, FORMAT(inner, "%s_origin", name));
   APPEND(inner, &signature->parameters, ", i64 %s", origin);
+  APPEND(inner, &signature->names, ", %s", origin);
   writer_line(inner, "%s -= %s;", name, origin);
   signature->origins++;
   return " | DOALL_WINDOW";
@@ -97,6 +99,7 @@ static void pass_to_kernel(Writer *w, Writer *inner, Signature *signature, const
   if (var->space == SPACE_ARRAY) {
     APPEND(w, &signature->parameters, ",\n    global %s",
            pointer_parameter(inner, w, var, modes & DOALL_WRITE));
+    APPEND(w, &signature->names, ", %s", writer_binding(inner, var)->name);
     writer_item(w, &signature->arguments, "DOALL_ARRAY(%s, %s%s)", writer_binding(w, var)->handle,
                 arrays_modes(modes), w->unit->spread ? take_window(inner, signature, var) : "");
     return;
@@ -109,6 +112,7 @@ static void pass_to_kernel(Writer *w, Writer *inner, Signature *signature, const
   }
   const char *type = writer_element_type(inner, var->type);
   APPEND(w, &signature->parameters, ",\n    %s %s", type, bind_inside(inner, w, var)->name);
+  APPEND(w, &signature->names, ", %s", writer_binding(inner, var)->name);
   writer_item(w, &signature->arguments, "DOALL_SCALAR(%s, %s)", type, expr_text(w, var->ref));
 }
 
@@ -128,9 +132,23 @@ static void write_kernel_body(Writer *inner, IrBlock body) {
   if (inner->streams) writer_line(inner, "DOALL_STREAM_FENCE();");
 }
 
+// PoCL makes three copies of a kernel, and optimises each. A function that the kernel calls is compiled once.
+// This writes the body as one, and returns the call.
+static const char *write_apart(Writer *inner, const Signature *signature) {
+  int number = inner->emitter->kernels.count;
+  APPEND(
+      inner, &inner->module->functions,
+      "\nstatic %s__attribute__((noinline)) void doall_work%d(\n    i64 doall_group,\n    i64 doall_groups,\n"
+      "    global i64 *status%s) {\n%s}\n",
+      function_attributes(inner), number, text_of(signature->parameters), text_of(inner->text));
+  return FORMAT(inner, "  doall_work%d(get_group_id(0), get_num_groups(0), status%s);\n", number,
+                text_of(signature->names));
+}
+
 // The number of a kernel with this text, which is added unless there is one: each costs time to compile.
-static int intern_kernel(Writer *inner, const IrStmt *launch, const char *parameters) {
+static int intern_kernel(Writer *inner, const IrStmt *launch, const Signature *signature) {
   Emitter *emitter = inner->emitter;
+  const char *parameters = text_of(signature->parameters);
   int size = launch->launch.group_size;
   const char *text = FORMAT(inner, "%d%s%s", size, parameters, text_of(inner->text));
   for (int i = 0; i < emitter->kernels.count; i++)
@@ -138,11 +156,15 @@ static int intern_kernel(Writer *inner, const IrStmt *launch, const char *parame
   // PoCL names files after kernels, so the name is kept short.
   const char *name =
       FORMAT(inner, "k%d_%.40s", emitter->kernels.count, spell_identifier(inner->unit, launch->launch.name));
+  size_t start = emitter->device.functions.length;
+  const char *body =
+      emitter->target->mapping == MAPPING_CPU ? write_apart(inner, signature) : text_of(inner->text);
   APPEND(inner, &emitter->device.functions,
          "\nkernel %s__attribute__((reqd_work_group_size(%d, 1, 1))) void %s(\n    global i64 *status%s) "
          "{\n%s}\n",
-         function_attributes(inner), size, name, parameters, text_of(inner->text));
-  PUSH(&inner->unit->arena, emitter->kernels, (Kernel){name, text});
+         function_attributes(inner), size, name, parameters, body);
+  const char *code = FORMAT(inner, "%s", emitter->device.functions.text + start + 1);
+  PUSH(&inner->unit->arena, emitter->kernels, (Kernel){name, text, code});
   return emitter->kernels.count - 1;
 }
 
@@ -160,9 +182,10 @@ void kernel_launch(Writer *w, const IrStmt *launch) {
     report_help(w->unit, "split the loop, or keep the scalars in an array");
   }
   write_kernel_body(&inner, launch->launch.body);
-  int number = intern_kernel(&inner, launch, text_of(signature.parameters));
+  int number = intern_kernel(&inner, launch, &signature);
   PUSH(&w->unit->arena, w->emitter->launches,
-       (EmittedLaunch){launch, w->emitter->kernels.items[number].name});
+       (EmittedLaunch){launch, w->emitter->kernels.items[number].name,
+                       w->emitter->kernels.items[number].code});
   writer_line(w, "doall_launch(run, %d /* %s */, %s, %d, %d,", number, w->emitter->kernels.items[number].name,
               expr_text(w, launch->launch.groups), launch->launch.group_size, signature.count);
   writer_line(w, "    %s);",

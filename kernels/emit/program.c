@@ -42,6 +42,7 @@ static const char *write_kernels(Emitter *emitter) {
   if (w->unit->strict_fp) writer_line(w, "#pragma OPENCL FP_CONTRACT OFF");
   writer_line(w, "#define DOALL_STATUS_TICKET %d\n", DOALL_STATUS_TICKET);
   paste(w, library_scalar_h);
+  paste(w, library_builtins_cl);
   paste(w, library_device_cl);
   write_module(w);
   return w->text.text;

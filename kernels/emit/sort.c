@@ -26,7 +26,7 @@ static int keys_per_item(const Target *target, const IrStmt *sort) {
 }
 
 static void add_kernel(Writer *w, const char *kind, const char *name) {
-  PUSH(&w->unit->arena, w->emitter->kernels, (Kernel){FORMAT(w, "%s%s", kind, name), NULL});
+  PUSH(&w->unit->arena, w->emitter->kernels, (Kernel){.name = FORMAT(w, "%s%s", kind, name)});
 }
 
 // Pastes the skeletons for one kind of sort, between the definitions that they need.

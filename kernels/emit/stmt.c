@@ -171,6 +171,13 @@ static void write_if(Writer *w, const IrStmt *stmt) {
   writer_line(w, "}");
 }
 
+// Whether the driver's compiler would only lose time by unrolling or vectorising a loop of a CPU's kernel.
+static bool is_final(const Writer *w, const IrStmt *loop) {
+  return w->module->opencl && w->emitter->target->mapping == MAPPING_CPU &&
+         !(loop->loop.low->kind == EXPR_CONSTANT && loop->loop.high->kind == EXPR_CONSTANT) &&
+         !ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT));
+}
+
 static void write_for(Writer *w, const IrStmt *stmt) {
   int names = w->names.count;
   const char *low = expr_text(w, stmt->loop.low), *high = expr_operand(w, stmt->loop.high, LEVEL_SUM);
@@ -178,13 +185,14 @@ static void write_for(Writer *w, const IrStmt *stmt) {
   const char *next =
       stmt->loop.step == 1 ? FORMAT(w, "%s++", name) : FORMAT(w, "%s += %" PRId64, name, stmt->loop.step);
   if (stmt->loop.mode == LOOP_DEALT) {
-    low = FORMAT(w, "doall_deal(status, %s, %s, %" PRId64 ")", low, high, stmt->loop.step);
+    low = FORMAT(w, "doall_deal(status, doall_groups, %s, %s, %" PRId64 ")", low, high, stmt->loop.step);
     next = FORMAT(w, "%s = %s", name, low);
   }
   if (stmt->loop.unroll && w->module->opencl)
     writer_line(w, "%s",
                 stmt->loop.unroll == 1 ? "DOALL_ROLLED" : FORMAT(w, "DOALL_UNROLL(%d)", stmt->loop.unroll));
-  writer_line(w, "for (i64 %s = %s; %s < %s; %s) {", name, low, name, high, next);
+  writer_line(w, "%sfor (i64 %s = %s; %s < %s; %s) {", is_final(w, stmt) ? "DOALL_AS_IS " : "", name, low,
+              name, high, next);
   poll_write(w, stmt);
   write_nested(w, stmt->loop.body);
   writer_line(w, "}");

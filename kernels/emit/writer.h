@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
   const char *name;
   const char *text; // what follows the name, to find a kernel that is written twice; NULL for a skeleton's
+  const char *code; // all of it, as it was written; likewise
 } Kernel;
 
 // The copies that a recursive function may have.

@@ -21,8 +21,14 @@
 #ifdef DOALL_ON_CPU
 #define DOALL_UNROLL(count)
 #define DOALL_ROLLED
-#define DOALL_MOVE(T, N, to_space, to, from_space, from) vstore##N(vload##N(0, from), 0, to)
+#define DOALL_AS_IS _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#define DOALL_MOVE(T, N, to_space, to, from_space, from)                                                     \
+  do {                                                                                                       \
+    typedef T Loose __attribute__((ext_vector_type(N), aligned(sizeof(T))));                                 \
+    *(to_space Loose *)(to) = *(const from_space Loose *)(from);                                             \
+  } while (false)
 #else
+#define DOALL_AS_IS
 #define DOALL_PRAGMA(words) _Pragma(#words)
 #define DOALL_UNROLL(count) DOALL_PRAGMA(unroll count)
 #define DOALL_ROLLED DOALL_PRAGMA(nounroll)
@@ -52,10 +58,10 @@ DOALL_FUNCTION void doall_record(global i64 *status, u32 site, i64 a, i64 b, i64
 
 // The next iteration that no work-group has taken. Every group draws one ticket too many, so the one that
 // draws the very last knows that it can reset the counter for the next kernel.
-DOALL_FUNCTION i64 doall_deal(global i64 *status, i64 low, i64 high, i64 stride) {
+DOALL_FUNCTION i64 doall_deal(global i64 *status, i64 groups, i64 low, i64 high, i64 stride) {
   volatile global u32 *counter = (volatile global u32 *)(status + DOALL_STATUS_TICKET);
   i64 ticket = atomic_inc(counter), trips = high > low ? (high - low + stride - 1) / stride : 0;
-  if (ticket == trips + (i64)get_num_groups(0) - 1) atomic_xchg(counter, 0U);
+  if (ticket == trips + groups - 1) atomic_xchg(counter, 0U);
   return low + ticket * stride;
 }
 

@@ -98,12 +98,12 @@
 #define DOALL_TESTED(T) DOALL_X86(T)
 #define DOALL_SIGNS(T, BITS)                                                                                 \
   DOALL_BUILTIN(cvt, DOALL_BY_TYPE(DOALL_LETTER_, T), DOALL_JOIN(2mask, DOALL_PIECE_##BITS))
-#define DOALL_MOVE(stem, T, BITS)                                                                            \
+#define DOALL_MASKED(stem, T, BITS)                                                                          \
   DOALL_BUILTIN(stem, DOALL_BY_TYPE(DOALL_MODE_, T), DOALL_JOIN(DOALL_PIECE_##BITS, _mask))
 #define DOALL_LOAD_PIECE(T, BITS, address, zero, on)                                                         \
-  DOALL_MOVE(loaddqu, T, BITS)(address, zero, DOALL_SIGNS(T, BITS)(on))
+  DOALL_MASKED(loaddqu, T, BITS)(address, zero, DOALL_SIGNS(T, BITS)(on))
 #define DOALL_STORE_PIECE(T, BITS, address, value, on)                                                       \
-  DOALL_MOVE(storedqu, T, BITS)(address, value, DOALL_SIGNS(T, BITS)(on))
+  DOALL_MASKED(storedqu, T, BITS)(address, value, DOALL_SIGNS(T, BITS)(on))
 #else
 #define DOALL_TESTED(T) char
 #define DOALL_SIGNS(T, BITS) DOALL_JOIN(__builtin_ia32_pmovmskb, DOALL_PIECE_##BITS)
@@ -117,10 +117,10 @@
 #define DOALL_ENDING_128
 #define DOALL_ENDING_256 256
 #define DOALL_MASKING(T, BITS) DOALL_FILLS_##BITS(DOALL_BY_TYPE(DOALL_WAY_, T))
-#define DOALL_MOVE(stem, T, BITS)                                                                            \
+#define DOALL_MASKED(stem, T, BITS)                                                                          \
   DOALL_BUILTIN(stem, DOALL_BY_TYPE(DOALL_LETTER_, T), DOALL_JOIN(DOALL_ENDING_, DOALL_PIECE_##BITS))
-#define DOALL_LOAD_PIECE(T, BITS, address, zero, on) DOALL_MOVE(maskload, T, BITS)(address, on)
-#define DOALL_STORE_PIECE(T, BITS, address, value, on) DOALL_MOVE(maskstore, T, BITS)(address, on, value)
+#define DOALL_LOAD_PIECE(T, BITS, address, zero, on) DOALL_MASKED(maskload, T, BITS)(address, on)
+#define DOALL_STORE_PIECE(T, BITS, address, value, on) DOALL_MASKED(maskstore, T, BITS)(address, on, value)
 #elif DOALL_REGISTER_BYTES == 16
 #define DOALL_MASKING(T, BITS) LANES
 #endif

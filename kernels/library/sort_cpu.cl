@@ -124,7 +124,7 @@ DOALL_FUNCTION SORT(space) SORT(space_at)(global SORT_ITEM *spare, global u32 *w
 SORT_FUNCTION void SORT(finish)(global i64 *status, global SORT_ITEM *to, SORT_ELEMENTS from, i64 length,
                                 i64 buckets, global SORT_ITEM *spare, global u32 *words, const SORT_PLAN plan,
                                 SORT(packing) packing) {
-  for (i64 bucket; (bucket = doall_deal(status, 0, buckets, 1)) < buckets;) {
+  for (i64 bucket; (bucket = doall_deal(status, get_num_groups(0), 0, buckets, 1)) < buckets;) {
     i64 start = plan->start[bucket], count = plan->start[bucket + 1] - start;
     i64 item = count <= SORT_CACHED ? get_group_id(0) * SORT_CACHED : get_num_groups(0) * SORT_CACHED + start;
     SORT(space) space = SORT(space_at)(spare, words, item);
@@ -143,7 +143,7 @@ SORT(cpu)(global i64 *status, global SORT_ITEM *to, global const SORT_BITS *from
   if (phase == SORT_ROWS) {
     i64 task = doall_sort_shares(SORT_TASK, length);
     SORT(space) space = SORT(space_at)(spare, words, get_group_id(0) * length);
-    for (i64 row; (row = doall_deal(status, 0, number, task)) < number;)
+    for (i64 row; (row = doall_deal(status, get_num_groups(0), 0, number, task)) < number;)
       SORT(rows)(to + row * length, from + row * length, doall_sort_min(task, number - row), length, space);
     return;
   }

@@ -50,17 +50,15 @@ static void draw_origins(Picture *picture, const Emitted *emitted, const char *k
   }
 }
 
-// The emitter starts a kernel's definition on a line of its own, and indents everything up to its last brace.
-static void draw_definition(Picture *picture, const char *all, const char *kernel) {
+static void draw_definition(Picture *picture, const Emitted *emitted, const char *kernel) {
   Arena *arena = &picture->unit->arena;
-  const char *line = strstr(all, arena_format(arena, " void %s(", kernel));
-  while (line && line > all && line[-1] != '\n') line--;
-  for (bool ended = !line; !ended && *line;) {
+  const EmittedLaunch *launch = emitted->launches.items;
+  while (strcmp(launch->kernel, kernel) != 0) launch++;
+  for (const char *line = launch->code; *line;) {
     int length = (int)strcspn(line, "\n");
     bool comment = !strncmp(line + strspn(line, " "), "//", 2);
     DRAW(picture, comment ? "<span class=\"comment\">%s</span>\n" : "%s\n",
          as_html(picture, arena_format(arena, "%.*s", length, line)));
-    ended = *line == '}';
     line += length + (line[length] != 0);
   }
 }
@@ -72,7 +70,7 @@ void kernels_draw(Picture *picture, const Emitted *emitted) {
     DRAW(picture, "<div class=\"card kernel\"><h3>%s</h3><div class=\"lines\">\n", as_html(picture, *name));
     draw_origins(picture, emitted, *name);
     DRAW(picture, "</div><pre tabindex=\"0\">");
-    draw_definition(picture, emitted->kernels, *name);
+    draw_definition(picture, emitted, *name);
     DRAW(picture, "</pre></div>\n");
   }
   bool sorts = false;
