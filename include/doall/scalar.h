@@ -40,6 +40,11 @@ typedef double f64;
 #endif
 #define DOALL_MATH_f64(name) name
 
+#if defined(__GNUC__) || defined(__clang__)
+#define DOALL_IS_CONSTANT(a) __builtin_constant_p(a)
+#else
+#define DOALL_IS_CONSTANT(a) 1
+#endif
 #define DOALL_FUNCTION static inline __attribute__((always_inline, unused))
 
 // The unsigned type of the same size.
@@ -85,9 +90,13 @@ typedef double f64;
     T rest = (T)(a % b);                                                                                     \
     return (T)(a / b - (DOALL_NEGATIVE(T, b) ? rest > 0 : DOALL_NEGATIVE(T, rest)));                         \
   }
+// A subscript that wraps round is at most one length away, and then needs no division.
 #define DOALL_INTEGER_mod(T)                                                                                 \
   DOALL_FUNCTION T mod_##T(T a, T b) {                                                                       \
     if (b == 0 || (DOALL_SIGNED(T) && b == (T)~0)) return 0;                                                 \
+    T near = (T)(DOALL_NEGATIVE(T, a) ? DOALL_WRAPPING(T, a) + DOALL_WRAPPING(T, b)                          \
+                                      : DOALL_WRAPPING(T, a) - DOALL_WRAPPING(T, a < b ? 0 : b));            \
+    if (!DOALL_IS_CONSTANT(b) && !DOALL_NEGATIVE(T, near) && near < b) return near;                          \
     T rest = (T)(a % b);                                                                                     \
     return (DOALL_NEGATIVE(T, b) ? rest > 0 : DOALL_NEGATIVE(T, rest)) ? (T)(rest + b) : rest;               \
   }

@@ -57,6 +57,8 @@ void widen_in_turns(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, 
                     IrExpr *stop);
 // The same for any number of them, with every vector under a mask.
 void widen_few(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, IrExpr *start, IrExpr *stop);
+// slides.c: appends a widened loop, whose neighbouring loads may then come from registers.
+void slides_append(const Core *core, IrBuilder *b, IrStmt *loop);
 // edges.c: runs them all, with masks or scalar code at the ends.
 // How many elements into its array a place is at the start of a loop, if that is known before it; or NULL.
 IrExpr *first_offset(IrStmt *loop, IrExpr *place, IrExpr *start);

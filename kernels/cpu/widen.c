@@ -419,6 +419,7 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
     widen_block(w, loop->loop.body);
   }
   ir_end(b);
+  slides_append(v->core, b, b->block->items[--b->block->count]);
   for (Widener *w = wideners + 1; w < wideners + turns; w++)
     EACH (accumulator, sharing.accumulators) {
       IrExpr *cell = accumulator->cells.items[0];

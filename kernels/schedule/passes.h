@@ -34,6 +34,7 @@ void settle_updates(Unit *unit, IrFunction *function);
 
 // Writes out the shortest inner loops. Then an array whose subscripts are all constants can be cells.
 void unroll_loops(Unit *unit, IrFunction *function);
+void unroll_wholly(IrBuilder *b, IrStmt *loop, int64_t trips); // appends a loop's iterations
 void split_small_arrays(Unit *unit, IrFunction *function);
 
 // Notes the tables of constants. It comes last, since eliding a copy may make any array change.

@@ -20,6 +20,38 @@ static bool is_short(IrStmt *stmt, int64_t *trips) {
   return *trips <= MOST_TRIPS && *trips * statements <= MOST_STATEMENTS;
 }
 
+// Each addition to a float waits for the last. A sum with many terms in each iteration is taken in parts.
+static IrBlock long_sums(IrStmt *loop) {
+  const int many_terms = 5;
+  IrBlock models = {0};
+  Sharing sharing = is_parallel(loop) ? sharing_of(loop) : (Sharing){0};
+  EACH (accumulator, sharing.accumulators) {
+    IrStmt *model = accumulator->model;
+    if (!sharing.tangled && model->kind == STMT_UPDATE && model->store.op == OP_ADD &&
+        doall_type_is_float(model->store.place->type) &&
+        touches_of(loop->loop.body, model->store.place->var).count >= many_terms)
+      PUSH(&loop_unit(loop)->arena, models, model);
+  }
+  return models;
+}
+
+void unroll_wholly(IrBuilder *b, IrStmt *loop, int64_t trips) {
+  IrBlock sums = long_sums(loop);
+  for (int64_t trip = 0; trip < trips; trip++) {
+    IrRenaming renaming = {0};
+    ir_rename_value(&renaming, loop->loop.var, ir_plus(loop->loop.low, trip));
+    EACH (sum, sums) {
+      IrVar *cell = (*sum)->store.place->var;
+      ir_rename_memory(&renaming, cell, ir_cell(b, "part", ir_identity(b->unit, OP_ADD, cell->type))->var);
+    }
+    ir_append_all(b, ir_clone(b->unit, loop->loop.body, &renaming));
+    EACH (sum, sums) {
+      IrExpr *cell = (*sum)->store.place;
+      ir_update(b, OP_ADD, cell, ir_renamed(&renaming, cell))->store.grouping = (*sum)->store.grouping;
+    }
+  }
+}
+
 // `nested` says that the block is all of a nest's body. A short loop there is better merged with the nest.
 static void unroll_block(Unit *unit, IrBlock *block, bool in_loop, bool nested) {
   IrBlock result = {0};
@@ -35,8 +67,7 @@ static void unroll_block(Unit *unit, IrBlock *block, bool in_loop, bool nested) 
       ir_append(&b, stmt);
       continue;
     }
-    for (int64_t trip = 0; trip < trips; trip++)
-      ir_append_all(&b, ir_clone_with(stmt->loop.body, stmt->loop.var, ir_plus(stmt->loop.low, trip)));
+    unroll_wholly(&b, stmt, trips);
   }
   *block = result;
 }

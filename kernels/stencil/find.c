@@ -52,8 +52,7 @@ static void unroll_short_loops(Unit *unit, IrBlock *block) {
       ir_append(&b, stmt);
       continue;
     }
-    for (int64_t trip = 0; trip < trips; trip++)
-      ir_append_all(&b, ir_clone_with(stmt->loop.body, stmt->loop.var, ir_plus(stmt->loop.low, trip)));
+    unroll_wholly(&b, stmt, trips);
   }
   *block = result;
 }

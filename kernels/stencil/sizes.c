@@ -1,5 +1,6 @@
 // The sizes of tiles, from the extents and the caches. Any sizes that this gives are right, provided that no
 // edge leans further than a chunk is wide.
+#include "kernels/cpu/cpu.h"
 #include "kernels/stencil/stencil.h"
 
 // A block has two launches and works within the caches, so it needs this many times a kernel's usual work.
@@ -83,12 +84,14 @@ static int64_t least_width(const Stencil *stencil, const Axis *axis) {
 static IrExpr *second_side(const Stencil *stencil, const Room *room, IrExpr *cell, int64_t widest) {
   const Axis *axis = &stencil->axes[1];
   IrExpr *wanted = ir_int(cell->unit, room->row_bytes / widest);
-  if (axis->loop != stencil->grid.items[stencil->grid.count - 1]) {
+  bool is_along_memory = axis->loop == stencil->grid.items[stencil->grid.count - 1];
+  if (!is_along_memory) {
     IrExpr *cells = ir_cast(DOALL_F32, how_many_fit(room->window_bytes, cell));
     wanted = at_least(ir_cast(DOALL_I64, ir_unary(OP_SQRT, cells)), SIDE_IN_REACHES * axis->reach);
   }
   wanted = at_least(wanted, least_width(stencil, axis));
-  return at_least(ceiling_div(axis->length, at_least(quotient(axis->length, wanted), 1)), 1);
+  IrExpr *side = at_least(ceiling_div(axis->length, at_least(quotient(axis->length, wanted), 1)), 1);
+  return is_along_memory ? ir_min(round_up(side, CACHE_LINE / widest), at_least(axis->length, 1)) : side;
 }
 
 static IrExpr *count_chunks(IrBuilder *b, const Stencil *stencil, const Room *room, IrExpr *depth) {
@@ -130,6 +133,7 @@ Sizes stencil_sizes(IrBuilder *b, const Stencil *stencil, const Room *room, IrEx
     row = ir_let(b, "row_bytes", ir_mul(row, sizes.side[1]));
   }
   IrExpr *window, *rows = count_rows(b, first, room, row, &window);
+  if (stencil->grid.count == 2) rows = round_up(rows, STENCIL_ROWS_TOGETHER);
   if (first->slope[LEAN_BACK]) {
     IrExpr *kept = quotient(at_least(ir_sub(window, rows), 0), ir_int(b->unit, first->slope[LEAN_BACK]));
     depth = ir_min(depth, ir_select(ir_less(window, first->length), kept, most));

@@ -8,9 +8,10 @@
 #include "kernels/map/map.h"
 
 enum {
-  STENCIL_AXES = 2,   // the most dimensions that are cut
-  STENCIL_PERIOD = 4, // the most steps after which swapped arrays are back under their own names
-  STENCIL_SHORT = 32, // a loop or a dimension of at most this constant length is not part of the grid
+  STENCIL_AXES = 2,          // the most dimensions that are cut
+  STENCIL_PERIOD = 4,        // the most steps after which swapped arrays are back under their own names
+  STENCIL_SHORT = 32,        // a loop or a dimension of at most this constant length is not part of the grid
+  STENCIL_ROWS_TOGETHER = 2, // of a plane, in one pass
 };
 
 // The sides of a tile lean, since a point needs its neighbours from the step before.
