@@ -182,7 +182,9 @@ def test_an_embedded_binary_comes_before_the_source(doall):
     spoiled_source, spoiled_binary = (b"global i64 *status", b"global ??? *status"), (b"poclbin", b"garbage")
     assert run(altered(path, *spoiled_source), env=pocl) == right
     assert run(altered(path, *spoiled_binary), env=pocl) == right
-    assert run(altered(altered(path, *spoiled_source), *spoiled_binary), env=pocl) == (4, "")
+    # A PoCL that takes SPIR-V would fall back on that, so it loses its magic number.
+    spoiled = altered(altered(path, *spoiled_source), b"\x03\x02\x23\x07", b"\0\0\0\0")
+    assert run(altered(spoiled, *spoiled_binary), env=pocl) == (4, "")
     # Another driver has no use for any of the binaries.
     assert run(path, under=["oclgrind"]) == right
 

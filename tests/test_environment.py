@@ -139,6 +139,6 @@ def test_array_beyond_the_device_limit(doall):
     """A loop is streamed, but a sort needs all of its array on the device."""
     source = "fn f(n: i64) -> u8[n] { var a: u8[n]; doall i in 0..n { a[i] = u8(i) }; return sort(a) }"
     options = ["--device", "pocl"]
-    done = doall.start(source, {"n": "3e8"}, mode="cpu", options=options, env={"POCL_MEMORY_LIMIT": 1})
+    done = doall.start(source, {"n": "3e6"}, mode="cpu", options=options, env={"DOALL_DEVICE_BYTES": 10**7})
     assert done.returncode == 3
-    assert "needs 300000000 bytes of one array, which is too large" in done.stderr
+    assert "needs 3000000 bytes of one array, which is too large" in done.stderr

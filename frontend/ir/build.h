@@ -29,7 +29,8 @@ IrExpr *ir_unary(IrOp op, IrExpr *a);
 IrExpr *ir_binary(IrOp op, IrExpr *a, IrExpr *b);
 IrExpr *ir_select(IrExpr *condition, IrExpr *a, IrExpr *b);
 IrExpr *ir_cast(doall_type type, IrExpr *a);
-IrExpr *ir_splat(IrExpr *a, int lanes); // `a` itself when it has those lanes
+IrExpr *ir_splat(IrExpr *a, int lanes);                // `a` itself when it has those lanes
+IrExpr *ir_slide(IrExpr *a, IrExpr *b, int64_t count); // the last `count` lanes of `a`, then the first of `b`
 // The same operator or load with other operands, folded again.
 IrExpr *ir_with_operands(const IrExpr *expr, IrExpr *const *operands);
 

@@ -202,6 +202,10 @@ IrExpr *ir_splat(IrExpr *a, int lanes) {
   return a->lanes == lanes ? a : ir_op(a->unit, OP_SPLAT, a->type, lanes, &a);
 }
 
+IrExpr *ir_slide(IrExpr *a, IrExpr *b, int64_t count) {
+  return ir_op(a->unit, OP_SLIDE, a->type, a->lanes, (IrExpr *[]){a, b, ir_int(a->unit, count)});
+}
+
 IrExpr *ir_with_operands(const IrExpr *expr, IrExpr *const *operands) {
   if (expr->kind == EXPR_OP)
     return new_op(expr->unit, expr->op, expr->type, expr->lanes, operands, expr->exact);

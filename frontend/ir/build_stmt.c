@@ -34,6 +34,7 @@ void ir_enter(IrBuilder *b, IrBlock *block) {
 void ir_end(IrBuilder *b) { b->block = b->outer.items[--b->outer.count]; }
 
 void ir_define(IrBuilder *b, IrVar *var, IrExpr *value) {
+  var->from_data = doall_type_is_integer(var->type) && ir_is_from_data(value);
   IrStmt *stmt = ir_emit(b, STMT_LET);
   stmt->let.var = var;
   stmt->let.value = value;

@@ -38,6 +38,7 @@ struct IrVar {
   IrExpr *ref;                 // reads a value, or names a cell as a place
   IrExpr **constants;          // from the planner: the elements of a table that never changes, or NULL
   bool is_size;                // a value in 0..DOALL_EXTENT_LIMIT
+  bool from_data;              // a hint for estimates: a value that was worked out from an array's elements
   bool strided;                // a parameter of a called function: a section of some array, not row-major
   bool temporary;              // made by the compiler, so messages do not name it
 };
@@ -201,7 +202,7 @@ struct IrStmt {
       IrVar *var;
       IrExpr *low, *high;
       int64_t step; // 1 until the mappings
-      int unroll;   // from the GPU mapping: the iterations to write out together, or 0 for any number
+      int unroll;   // from the mappings: the iterations to write out together, or 0 for any number
       IrBlock body;
       IrLoopMode mode;
       bool colliding;       // from the planner: different iterations may update one element of an array

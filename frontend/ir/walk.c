@@ -229,6 +229,13 @@ static bool is_load(IrExpr *expr, void *context) {
   return expr->kind == EXPR_LOAD;
 }
 
+static bool is_from_data(IrExpr *expr, void *context) {
+  (void)context;
+  return expr->kind == EXPR_LOAD ? expr->count > 0 : expr->kind == EXPR_VALUE && expr->var->from_data;
+}
+
+bool ir_is_from_data(IrExpr *expr) { return ir_any_expr(expr, is_from_data, NULL); }
+
 bool ir_loads(IrExpr *expr) { return ir_any_expr(expr, is_load, NULL); }
 
 typedef struct {

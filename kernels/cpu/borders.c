@@ -194,6 +194,7 @@ static void run_borders(IrBuilder *b, IrStmt *loop, IrExpr *start, IrExpr *stop)
   loop->loop.low = low;
   loop->loop.high = high;
   loop->loop.mode = LOOP_IN_ORDER;
+  loop->loop.unroll = 1;
   ir_append(b, loop);
   ir_end(b);
 }

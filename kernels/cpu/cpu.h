@@ -9,6 +9,7 @@ enum { CACHE_LINE = 64 };
 
 // launch.c
 void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop);
+bool cpu_is_uneven(IrStmt *loop); // whether the loops inside differ in length between its iterations
 // How many iterations a nest needs for each worker to have a task that runs at full speed.
 IrExpr *cpu_enough_trips(const Mapper *m, const Nest *nest);
 // Starts a kernel whose workers share `tasks` between them, and moves `inside` into the body of one task.
@@ -20,6 +21,7 @@ typedef struct {
   bool products;      // whether to tile the products in it
   IrExpr *streams;    // NULL, or whether it writes too much for the caches to keep
   const Nest *shared; // NULL, or the loops around it that are cut up between cores
+  IrVars unread;      // the arrays that those only write, whose stores may bypass the cache
 } Vectoriser;
 void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt);
 void vectorise_block(const Vectoriser *v, IrBuilder *b, IrBlock block);
@@ -94,6 +96,9 @@ bool overlap_run(const Vectoriser *v, IrBuilder *b, IrStmt *loop);
 
 // sift.c: a loop that does its work under a condition on data. False, with nothing appended, for any other.
 bool sift_loop(IrBuilder *b, IrStmt *loop);
+
+// foresee.c: makes a scalar loop prefetch the elements that its indices will choose.
+void foresee_targets(const Core *core, IrStmt *loop);
 
 // product.c
 void cpu_launch_product(const Mapper *m, IrBuilder *b, const Product *product);

@@ -39,6 +39,7 @@ static void run_one_by_one(const Vectoriser *v, IrBuilder *b, IrStmt *loop, IrEx
     ir_rename_memory(&renaming, *sum, ir_cell(b, "rest", ir_identity(b->unit, OP_ADD, (*sum)->type))->var);
   IrStmt *edge = loop_begin_like(b, loop, from, to);
   edge->loop.mode = LOOP_IN_ORDER;
+  edge->loop.unroll = 1;
   ir_rename_value(&renaming, loop->loop.var, edge->loop.var->ref);
   vectorise_block(v, b, ir_clone(b->unit, loop->loop.body, &renaming));
   ir_end(b);

@@ -56,7 +56,8 @@ static void hoist_from(IrBuilder *b, const Lanes *lanes, IrStmt *outer, IrStmt *
       IR_KIND(STMT_LET) | IR_KIND(STMT_ALLOCATE) | IR_KIND(STMT_STORE) | IR_KIND(STMT_UPDATE);
   Holdings holdings = {0};
   EACH (item, inner->loop.body) {
-    if (!(IR_KIND((*item)->kind) & straight)) break;
+    if (ir_contains(ir_only(item), IR_KIND(STMT_CHECK)) || ir_escapes(ir_only(item))) break;
+    if (!(IR_KIND((*item)->kind) & straight)) continue;
     Touches touches = touches_of(ir_only(item), NULL);
     EACH (touch, touches) {
       IrExpr *place = touch->place;
@@ -83,10 +84,40 @@ static void hoist_from(IrBuilder *b, const Lanes *lanes, IrStmt *outer, IrStmt *
   }
 }
 
+static bool rereads_scattered(const Lanes *lanes, IrBlock body) {
+  Touches touches = touches_of(body, NULL);
+  IrVars written = {0};
+  EACH (touch, touches) {
+    if (!touch->place->count || lanes_access(lanes, touch->place) != ACCESS_SCATTERED) continue;
+    if (ir_has_var(written, touch->place->var)) return true;
+    if (touch->written) ir_add_var(&written, touch->place->var);
+  }
+  return false;
+}
+
+// A body that goes back to an element is taken as a loop that runs once.
+static void hold_throughout(const Lanes *lanes, IrStmt *loop) {
+  Unit *unit = loop_unit(loop);
+  IrBlock around = {0}, held = {0};
+  IrBuilder b = ir_builder(unit, &around, loop);
+  IrStmt *once = ir_begin_for(&b, "once", ir_int(unit, 0), ir_int(unit, 1), LOOP_IN_ORDER);
+  once->loop.body = loop->loop.body;
+  loop->loop.body = around;
+  b = ir_builder(unit, &held, loop);
+  hoist_from(&b, lanes, loop, once);
+  loop->loop.body = held;
+  simplify(unit, &loop->loop.body);
+}
+
 void hoist_gathers(const Core *core, IrStmt *loop) {
   IrBlock body = loop->loop.body, result = {0};
-  if (nest_of(loop, 2).depth > 1 || !ir_contains(body, IR_KIND(STMT_FOR))) return;
+  if (nest_of(loop, 2).depth > 1) return;
   Lanes lanes = lanes_of(core, loop);
+  if (!ir_contains(body, IR_KIND(STMT_FOR))) {
+    if (is_parallel(loop) && !loop->loop.colliding && rereads_scattered(&lanes, body))
+      hold_throughout(&lanes, loop);
+    return;
+  }
   EACH (item, body) {
     IrBuilder b = ir_builder(loop_unit(loop), &result, *item);
     if ((*item)->kind == STMT_FOR)

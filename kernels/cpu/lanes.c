@@ -1,5 +1,6 @@
 // Which values differ between lanes, and what a loop would cost in vectors.
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/short_rows.h"
 
 enum {
   MOST_LANES = 16,
@@ -15,9 +16,12 @@ int lanes_in_register(const Core *core, doall_type type) {
 }
 
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector) {
-  for (int left = vector->lanes; left > 1; left /= 2)
-    vector = ir_let(b, "halved",
-                    ir_binary(op, ir_binary(OP_EVENS, vector, vector), ir_binary(OP_ODDS, vector, vector)));
+  for (int half = vector->lanes / 2; half; half /= 2) {
+    IrExpr *one = ir_binary(OP_EVENS, vector, vector), *other = ir_binary(OP_ODDS, vector, vector);
+    // Rotations become the cheapest shuffles, but masks have none.
+    if (vector->type != DOALL_BOOL) other = ir_slide(vector, one = vector, vector->lanes - half);
+    vector = ir_let(b, "halved", ir_binary(op, one, other));
+  }
   return ir_binary(OP_LANE, vector, ir_int(b->unit, 0));
 }
 
@@ -220,6 +224,18 @@ static bool is_irregular(IrExpr *expr, void *context) {
   return expr->kind == EXPR_LOAD || goes_lane_by_lane(expr);
 }
 
+// Subscripts that are not evenly spaced have to be taken out of their vector too.
+static double cost_of_lane(const Costing *c, IrExpr *place, bool written) {
+  if (written) return 3 + 3 * c->updates + 8 * c->masked;
+  bool even = true;
+  for (int d = 0; d < place->count; d++) {
+    IrExpr *rest = place->operands[d];
+    even &= linear_split(rest, c->lanes->var, &(int64_t){0}, &rest) && !lanes_vary(c->lanes, rest);
+  }
+  int width = c->masked ? 0 : short_row_width(c->lanes->spaced_accesses, place, c->lanes->count);
+  return even ? 1.5 : width ? 4.0 / width : 5.5;
+}
+
 static void cost_expr(Costing *c, IrExpr *expr, bool written) {
   bool varies = c->lanes && lanes_vary(c->lanes, expr);
   Access access = varies && expr->kind == EXPR_LOAD ? lanes_access(c->lanes, expr) : ACCESS_UNIFORM;
@@ -232,9 +248,7 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
   } else if (expr->count) {
     bool by_lane = c->lanes && (access == ACCESS_SCATTERED || (written && access == ACCESS_UNIFORM));
     int spacing = access == ACCESS_SCATTERED ? lanes_spacing(c->lanes, expr) : 0;
-    c->cost += spacing    ? 2 * spacing
-               : !by_lane ? 1
-                          : (written ? 3 + 3 * c->updates + 8 * c->masked : 1.5) * c->lanes->count;
+    c->cost += spacing ? 2 * spacing : by_lane ? cost_of_lane(c, expr, written) * c->lanes->count : 1;
     // Subscripts that step evenly cost nothing, one lane at a time or all together.
     for (int d = 0; d < expr->count; d++)
       if (ir_any_expr(expr->operands[d], is_irregular, NULL)) cost_expr(c, expr->operands[d], false);
@@ -245,11 +259,30 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
 
 static void cost_slot(IrExpr **slot, bool written, void *costing) { cost_expr(costing, *slot, written); }
 
+static bool has_length_from_data(const IrStmt *loop) {
+  return loop->kind == STMT_REPEAT || ir_is_from_data(linear_tidy(ir_sub(loop->loop.high, loop->loop.low)));
+}
+
 static double assumed_trips(const IrStmt *stmt) {
   int64_t trips;
   if (stmt->kind == STMT_FOR && loop_constant_trips(stmt, &trips)) return (double)trips;
   // A length that comes from data, as in the rows of a sparse matrix, is usually short.
-  return stmt->kind == STMT_REPEAT ? ASSUMED_TRIPS / 4 : ASSUMED_TRIPS;
+  return has_length_from_data(stmt) ? ASSUMED_TRIPS / 4 : ASSUMED_TRIPS;
+}
+
+// A vector that is updated, and then again one element further on, has to reach the cache in between.
+static double cost_of_overlaps(const Lanes *lanes, IrStmt *inner) {
+  const double stall = 40;
+  double cost = 0;
+  Touches touches = touches_of(inner->loop.body, NULL);
+  EACH (touch, touches) {
+    IrExpr *place = touch->place;
+    if (touch->written && place->count && touch->stmt->kind == STMT_UPDATE &&
+        ir_mentions(place->operands[place->count - 1], lanes->var) &&
+        ir_mentions(place->operands[place->count - 1], inner->loop.var))
+      cost += stall * assumed_trips(inner);
+  }
+  return cost;
 }
 
 static double cost_widened(const Core *core, IrStmt *loop);
@@ -259,7 +292,9 @@ static double cost_block(const Core *core, const Lanes *lanes, IrBlock block, bo
   EACH (item, block) {
     IrStmt *stmt = *item;
     c.updates = stmt->kind == STMT_UPDATE;
-    if (stmt->kind == STMT_CHECK)
+    if (stmt->kind == STMT_CHECK && !lanes)
+      c.cost += 0.5;
+    else if (stmt->kind == STMT_CHECK)
       cost_expr(&c, stmt->check.condition, false);
     else
       ir_visit_slots(stmt, cost_slot, &c);
@@ -274,6 +309,7 @@ static double cost_block(const Core *core, const Lanes *lanes, IrBlock block, bo
     if (stmt->kind == STMT_FOR && lanes &&
         (lanes_vary(lanes, stmt->loop.low) || lanes_vary(lanes, stmt->loop.high)))
       inside *= 2;
+    if (stmt->kind == STMT_FOR && lanes) inside += cost_of_overlaps(lanes, stmt);
     if (!lanes && can_widen(stmt)) {
       double widened = cost_widened(core, stmt);
       if (widened < inside) inside = widened;
@@ -286,12 +322,14 @@ static double cost_block(const Core *core, const Lanes *lanes, IrBlock block, bo
 static double cost_widened(const Core *core, IrStmt *loop) {
   Lanes lanes = lanes_of(core, loop);
   double trips = assumed_trips(loop);
-  if (trips < lanes.count) return 1e30;
+  if (trips < lanes.count && !has_length_from_data(loop)) return 1e30;
   const double horizontal = 8;
   const double prefix = 6;
+  // The end of a second loop is one more branch to mispredict.
+  double second_loop = has_length_from_data(loop) && !lanes_mask_well(core, loop) ? 40 : 0;
   return (cost_block(core, &lanes, loop->loop.body, false) + 1 + prefix * lanes.scanned.count) * trips /
              lanes.count +
-         horizontal * sharing_of(loop).accumulators.count;
+         horizontal * sharing_of(loop).accumulators.count + second_loop;
 }
 
 bool lanes_pay(const Core *core, IrStmt *loop) {

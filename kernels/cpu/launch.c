@@ -24,12 +24,16 @@ static bool has_own_length(IrStmt *stmt, void *region) {
           !region_invariant(region, linear_tidy(ir_sub(stmt->loop.high, stmt->loop.low))));
 }
 
+bool cpu_is_uneven(IrStmt *loop) {
+  Region region = region_of(loop);
+  return ir_any_stmt(loop->loop.body, has_own_length, &region);
+}
+
 // Short, even work gets one task for each worker, which tends to find last time's data still in its cache.
 // Other work gets many, so that no worker is left waiting.
 static IrExpr *tasks_wanted(const Mapper *m, IrBuilder *b, IrStmt *loop, IrBlock body) {
   const double short_work = 1e8;
-  Region region = region_of(loop);
-  if (ir_any_stmt(body, has_own_length, &region)) return ir_times(map_pieces(m), UNEVEN_FACTOR);
+  if (cpu_is_uneven(loop)) return ir_times(map_pieces(m), UNEVEN_FACTOR);
   if (ir_contains(body, IR_KIND(STMT_IF) | IR_KIND(STMT_SCOPE))) return map_pieces(m);
   IrExpr *is_short = ir_less(work_of_loop(loop), ir_float(m->unit, DOALL_F64, short_work));
   return ir_let(b, "wanted", ir_select(is_short, workers(m->unit), map_pieces(m)));
@@ -41,6 +45,14 @@ static IrExpr *streams(const Mapper *m, IrBuilder *b) {
   if (!bytes) return NULL;
   IrExpr *room = ir_float(m->unit, DOALL_F64, (double)m->target->device.last_level_bytes / 2);
   return ir_let(b, "streams", ir_less(room, bytes));
+}
+
+static IrVars unread_arrays(IrBlock body) {
+  IrVars arrays = {0};
+  IrEffects effects = ir_effects(body);
+  EACH (array, effects.written)
+    if ((*array)->space == SPACE_ARRAY && !ir_has_var(effects.read, *array)) ir_add_var(&arrays, *array);
+  return arrays;
 }
 
 // The loops to cut. Short inner ones stay whole, so that the vectoriser can still see their lengths.
@@ -73,7 +85,7 @@ void cpu_launch(const Mapper *m, IrBuilder *b, IrStmt *loop) {
     tasks = ir_let(b, "tasks", ir_mul(tasks, counts[d]));
   }
   Partials partials = partials_allocate(b, sharing, 1, &tasks);
-  Vectoriser v = {core, !is_product(loop), streams(m, b), &nest};
+  Vectoriser v = {core, !is_product(loop), streams(m, b), &nest, unread_arrays(nest.body)};
 
   Kernel kernel = {.loop = loop};
   IrBuilder inside;

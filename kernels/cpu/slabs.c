@@ -222,9 +222,9 @@ bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch
     return false;
   Shape shape = {0};
   survey(&s, &shape, loop->loop.body, 0, false);
-  batch->recurrent = shape.recurrent;
+  batch->recurrent = shape.recurrent || (shape.stepwise && !shape.unbounded);
   if (has_constant_sizes(batch) && !shape.unbounded && (!shape.depth || shape.awkward)) return true;
-  return shape.recurrent || shape.stepwise || (shape.depth > 2 && holds_matrices(batch));
+  return shape.recurrent || shape.stepwise || shape.depth > (holds_matrices(batch) ? 2 : 1);
 }
 
 IrExpr *batch_suits_products(const Core *core, IrStmt *loop) {

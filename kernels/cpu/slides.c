@@ -81,11 +81,6 @@ static IrExpr *load_at(const Stream *stream, int64_t distance) {
   return ir_with_operands(stream->model, subscripts);
 }
 
-static IrExpr *slide(IrExpr *last, IrExpr *next, int64_t lanes) {
-  return ir_op(next->unit, OP_SLIDE, next->type, next->lanes,
-               (IrExpr *[]){last, next, ir_int(next->unit, lanes)});
-}
-
 static IrExpr *replace_load(IrExpr *load, void *context) {
   const Slider *s = context;
   if (!is_streamed(s, load)) return load;
@@ -95,7 +90,7 @@ static IrExpr *replace_load(IrExpr *load, void *context) {
         distance > stream->highest)
       continue;
     return distance == stream->highest ? stream->next
-                                       : slide(stream->last, stream->next, stream->highest - distance);
+                                       : ir_slide(stream->last, stream->next, stream->highest - distance);
   }
   return load;
 }
@@ -134,7 +129,7 @@ void slides_append(const Core *core, IrBuilder *b, IrStmt *loop) {
     room -= bytes;
     IrExpr *first =
         ir_let(b, "first", ir_substitute(load_at(stream, stream->lowest), loop->loop.var, loop->loop.low));
-    stream->last = ir_cell(b, "last", slide(first, first, lanes - (stream->highest - stream->lowest)));
+    stream->last = ir_cell(b, "last", ir_slide(first, first, lanes - (stream->highest - stream->lowest)));
     stream->next = ir_let(&inside, "next", load_at(stream, stream->highest));
   }
   ir_rewrite_block(body, replace_load, &s);

@@ -25,7 +25,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
     ir_begin_if(b, product_is_roomy(&product));
     cpu_run_product(v->core, b, &product);
     ir_begin_else(b);
-    vectorise(&(Vectoriser){v->core, false, v->streams, v->shared}, b, loop_clone(stmt));
+    vectorise(&(Vectoriser){v->core, false, v->streams, v->shared, v->unread}, b, loop_clone(stmt));
     ir_end(b);
   } else if (transpose_side(v->core, stmt)) {
     transpose_tiles(v, b, stmt);
@@ -42,7 +42,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   } else if (jam_rows(v->core, &splitting, stmt)) {
     vectorise_block(v, b, split);
   } else if (!sift_loop(b, stmt)) {
-
+    if (v->shared && v->shared->depth) foresee_targets(v->core, stmt);
     ir_append_rebuilt(b, stmt, vectorise_child, v);
   }
 }

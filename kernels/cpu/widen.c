@@ -18,7 +18,6 @@ typedef struct {
   IrRenaming renaming; // the loop's own variable stands for that of the first lane
   IrMap declared;      // the mask under which each cell was allocated
   IrExprs loaded;      // with every lane on, so far in this iteration
-  IrVars read;         // by the loop, from outside it
   IrExpr *mask;        // NULL when every lane is on
   const Scope *scope;
   bool combining;
@@ -136,9 +135,7 @@ static void scan_lanes(Widener *w, IrStmt *stmt) {
   IrOp op = stmt->store.op;
   IrExpr *nothing = splat(w, ir_identity(cell->unit, op, cell->type));
   for (int distance = 1; distance < w->lanes.count; distance *= 2) {
-    IrExpr *earlier = ir_op(cell->unit, OP_SLIDE, cell->type, w->lanes.count,
-                            (IrExpr *[]){nothing, totals, ir_int(cell->unit, distance)});
-    totals = ir_let(w->b, "totals", ir_binary(op, earlier, totals));
+    totals = ir_let(w->b, "totals", ir_binary(op, ir_slide(nothing, totals, distance), totals));
   }
   ir_store(w->b, running, ir_binary(op, splat(w, cell), totals));
   ir_update(w->b, op, cell, ir_binary(OP_LANE, totals, ir_int(cell->unit, w->lanes.count - 1)));
@@ -173,10 +170,12 @@ static void widen_write(Widener *w, IrStmt *stmt) {
     return;
   }
   IrExpr *place = widen_access(w, source), *value = oriented(w, source, widen(w, stmt->store.value));
-  if (stmt->kind == STMT_UPDATE) {
+  if (stmt->kind == STMT_UPDATE && access == ACCESS_SCATTERED) {
+    ir_store(w->b, place, ir_binary(stmt->store.op, place, value));
+  } else if (stmt->kind == STMT_UPDATE) {
     ir_update(w->b, stmt->store.op, place, value);
   } else if (w->vectoriser->streams && access == ACCESS_CONTIGUOUS && !w->mask &&
-             place->var->space == SPACE_ARRAY && !ir_has_var(w->read, place->var)) {
+             ir_has_var(w->vectoriser->unread, place->var)) {
     value = ir_let(w->b, "value", value);
     ir_begin_if(w->b, w->vectoriser->streams);
     ir_store(w->b, place, value)->store.streaming = true;
@@ -407,7 +406,7 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
   Sharing sharing = sharing_of(loop);
   if (sharing.accumulators.count) ir_begin_if(b, ir_less(start, stop));
   for (Widener *w = wideners; w < wideners + turns; w++) {
-    *w = (Widener){v, b, lanes_of(v->core, loop), .read = ir_effects(loop->loop.body).read};
+    *w = (Widener){.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
     w->lanes.count = lanes;
     start_accumulators(w, &sharing);
   }

@@ -171,9 +171,11 @@ static void write_if(Writer *w, const IrStmt *stmt) {
   writer_line(w, "}");
 }
 
-// Whether the driver's compiler would only lose time by unrolling or vectorising a loop of a CPU's kernel.
+// Whether the driver's compiler would only lose time by unrolling or vectorising a loop of a CPU's kernel. It
+// may still gain on a loop of the user's that has been left in order.
 static bool is_final(const Writer *w, const IrStmt *loop) {
   return w->module->opencl && w->emitter->target->mapping == MAPPING_CPU &&
+         (loop->loop.step > 1 || !loop->loop.source || loop->loop.unroll == 1) &&
          !(loop->loop.low->kind == EXPR_CONSTANT && loop->loop.high->kind == EXPR_CONSTANT) &&
          !ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT));
 }
@@ -188,7 +190,7 @@ static void write_for(Writer *w, const IrStmt *stmt) {
     low = FORMAT(w, "doall_deal(status, doall_groups, %s, %s, %" PRId64 ")", low, high, stmt->loop.step);
     next = FORMAT(w, "%s = %s", name, low);
   }
-  if (stmt->loop.unroll && w->module->opencl)
+  if (stmt->loop.unroll && w->module->opencl && w->emitter->target->mapping == MAPPING_GPU)
     writer_line(w, "%s",
                 stmt->loop.unroll == 1 ? "DOALL_ROLLED" : FORMAT(w, "DOALL_UNROLL(%d)", stmt->loop.unroll));
   writer_line(w, "%sfor (i64 %s = %s; %s < %s; %s) {", is_final(w, stmt) ? "DOALL_AS_IS " : "", name, low,

@@ -1,6 +1,7 @@
 #include "kernels/emit/vector.h"
 
 #include "doall/scalar.h"
+#include "kernels/cpu/short_rows.h"
 
 #include <string.h>
 
@@ -344,10 +345,30 @@ static Code access_spaced(Writer *w, const Access *access, IrExpr *place, IrExpr
   return (Code){FORMAT(w, "%s(%s)", name, arguments.text), LEVEL_PRIMARY};
 }
 
+static Code gather_rows(Writer *w, Access *access, IrExpr *place, int width) {
+  int last = place->count - 1, padded = width == 3 ? 4 : width;
+  IrExpr *row = ir_with_operands(place, place->operands), *element = access->subscripts[last];
+  row->lanes = padded;
+  const char *whole = width == padded
+                          ? need_access(w, row, "load", "", "")
+                          : need_access(w, row, "load_if", "", FORMAT(w, ", %d", bits_of(row->type, padded)));
+  const char *index = doall_type_name(access->distances->type);
+  const char *name = need_access(w, place, "gather_rows", FORMAT(w, "_of%d_by_%s", width, index),
+                                 FORMAT(w, ", %s, %d, %d, %s", index, width, place->lanes / padded, whole));
+  access->subscripts[last] = ir_int(w->unit, 0);
+  return (Code){FORMAT(w, "%s(%s, %s, %s)", name, expr_address(w, place->var, access->subscripts),
+                       expr_text(w, access->distances), expr_text(w, element)),
+                LEVEL_PRIMARY};
+}
+
 // Calls the library's function to load, or to store `value`. `verb` names the unmasked contiguous one.
 static Code access_memory(Writer *w, const char *verb, IrExpr *place, IrExpr *value) {
   Access access = split_access(w, place);
   if (spacing_of(w, place, access.stride)) return access_spaced(w, &access, place, value);
+  int width = access.distances && !value && !place->mask && w->module->opencl
+                  ? short_row_width(w->module->core->spaced_accesses, place, place->lanes)
+                  : 0;
+  if (width) return gather_rows(w, &access, place, width);
   doall_type governed = access.distances ? access.distances->type : place->type;
   const char *suffix = "", *extra = "";
   if (access.distances) {

@@ -118,7 +118,9 @@ IrExpr *grid_begin_task(Grid *g, IrExpr *tasks, IrExpr *most_groups) {
   IrExpr *share = ir_let(g->host, "share", at_least(ceiling_div(tasks, limit), 1));
   g->kernel.groups = ir_let(g->host, "groups", ceiling_div(tasks, share));
   IrExpr *first = ir_let(&g->b, "first_task", ir_mul(group_id(g->b.unit), share));
-  return begin_rolled(&g->b, "task", first, ir_min(ir_add(first, share), tasks), 1);
+  // Every group has a task. PoCL 7 loses the items' sums after a loop that it can turn into a branch.
+  IrExpr *turn = begin_at_least_once(&g->b, "turn", ir_min(share, ir_sub(tasks, first)));
+  return ir_let(&g->b, "task", ir_add(first, turn));
 }
 
 void grid_begin_box(Grid *g, int rank, IrExpr *const *counts, const char *const *names, IrExpr **places) {

@@ -160,3 +160,25 @@
     DOALL_EACH_PART(k, S)                                                                                    \
     whole(p + k * N, DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_SPREAD, v)), DOALL_PART_MASK(T, N));           \
   }
+
+// One element from each of N short rows. Whole rows are loaded and shuffled, and the compiler shares that
+// work between the gathers of a row's other elements. A row of three is loaded as four, under a mask.
+#define DOALL_ROW_2(T, whole, k) whole(p + index[k])
+#define DOALL_ROW_3(T, whole, k) whole(p + index[k], (DOALL_M(T, 4))(-1, -1, -1, 0))
+#define DOALL_ROW_4(T, whole, k) whole(p + index[k])
+#define DOALL_ROWS_1(row, T, whole, k) row(T, whole, k)
+#define DOALL_ROWS_2(row, T, whole, k) row(T, whole, 2 * (k)), row(T, whole, 2 * (k) + 1)
+#define DOALL_ROWS_4(row, T, whole, k)                                                                       \
+  DOALL_ROWS_2(row, T, whole, 2 * (k)), DOALL_ROWS_2(row, T, whole, 2 * (k) + 1)
+#define DOALL_ROWS_8(row, T, whole, k)                                                                       \
+  DOALL_ROWS_4(row, T, whole, 2 * (k)), DOALL_ROWS_4(row, T, whole, 2 * (k) + 1)
+#define DOALL_HALF(T, N, odd, a, b) ((odd) ? DOALL_ODDS(T, N, a, b) : DOALL_EVENS(T, N, a, b))
+#define DOALL_VECTOR_gather_rows(name, T, N, space, I, WIDTH, ROWS, whole)                                   \
+  DOALL_FUNCTION T##x##N name(const DOALL_SPACE_##space T *p, I##x##N index, int element) {                  \
+    T##x##N part[4];                                                                                         \
+    DOALL_EACH_PART(k, N / ROWS) part[k] = (T##x##N)(DOALL_ROWS_##ROWS(DOALL_ROW_##WIDTH, T, whole, k));     \
+    T##x##N first = DOALL_HALF(T, N, element & 1, part[0], part[1]);                                         \
+    if (WIDTH == 2) return first;                                                                            \
+    T##x##N second = DOALL_HALF(T, N, element & 1, part[2], part[3]);                                        \
+    return DOALL_HALF(T, N, element & 2, first, second);                                                     \
+  }

@@ -10,7 +10,8 @@
 
 // Float updates of one element wait for each other, so a small array gets several copies in each piece.
 enum { SMALL_ARRAY = 1024, INTERLEAVED_COPIES = 4 };
-enum { TINY_ARRAY = 4, FEW_CORES = 4, LIGHT_ITERATION = 100, WORK_PER_COPIED_ELEMENT = 200 };
+enum { TINY_ARRAY = 4, FEW_CORES = 4, LIGHT_ITERATION = 100, UNEVEN_TURNS = 64 };
+enum { WORK_PER_CACHED_COPY = 32, WORK_PER_LARGE_COPY = 200 }; // of one element
 
 // The operator of the updates, if the loop does nothing else with the array.
 static bool only_updates(IrStmt *loop, const IrVar *array, IrOp *op) {
@@ -47,14 +48,15 @@ static void merge_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVar *arr
 
 static void launch_with_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars arrays, IrExpr *pieces,
                                IrExpr *interleaved) {
-  IrExpr *length = ir_let(b, "piece_length", ceiling_div(loop_trips(loop), pieces));
+  // Where iterations differ in length, as in a triangle, the pieces take turns.
+  IrExpr *turns =
+      ir_int(m->unit, m->target->mapping == MAPPING_CPU && cpu_is_uneven(loop) ? UNEVEN_TURNS : 1);
+  IrExpr *length = ir_let(b, "piece_length", ceiling_div(loop_trips(loop), ir_mul(pieces, turns)));
   IrBlock pass = {0};
   IrBuilder inner = ir_builder(m->unit, &pass, loop);
   IrExpr *piece = ir_begin_for(&inner, "piece", ir_int(m->unit, 0), pieces, LOOP_PARALLEL)->loop.var->ref;
   IrExpr *first = ir_mul(piece, interleaved);
   IrStmt *part = loop_clone(loop);
-  part->loop.low = ir_add(loop->loop.low, ir_mul(piece, length));
-  part->loop.high = ir_min(ir_add(part->loop.low, length), loop->loop.high);
   IrVars copies = {0};
   IrOp op;
   EACH (array, arrays) {
@@ -67,11 +69,19 @@ static void launch_with_copies(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVa
     begin_elements(&inner, *array, subscripts + 1);
     ir_store(&inner, ir_load(copy, subscripts), ir_identity(m->unit, op, copy->type));
     end_elements(&inner, *array);
+    order_loops(inner.block->items[0]);
     ir_end(&inner);
     IrExpr *turn = ir_is_int(interleaved, 1) ? ir_int(m->unit, 0)
                                              : ir_and(part->loop.var->ref, ir_plus(interleaved, -1));
     array_redirect(part->loop.body, *array, copy, ir_add(first, turn));
   }
+  IrExpr *number = piece;
+  if (!ir_is_int(turns, 1))
+    number = ir_add(
+        ir_mul(ir_begin_for(&inner, "turn", ir_int(m->unit, 0), turns, LOOP_IN_ORDER)->loop.var->ref, pieces),
+        piece);
+  part->loop.low = ir_add(loop->loop.low, ir_mul(number, length));
+  part->loop.high = ir_min(ir_add(part->loop.low, length), loop->loop.high);
   ir_append(&inner, part);
   map_launch_pieces(m, b, pass.items[0]);
   for (int i = 0; i < arrays.count; i++) {
@@ -207,7 +217,10 @@ static void launch_on_cpu(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars ar
     ir_begin_else(b);
   }
   // Copies must be few beside the work, or they cost more time and memory than they save.
-  IrExpr *merging = ir_cast(DOALL_F64, ir_times(ir_mul(elements, workers(unit)), WORK_PER_COPIED_ELEMENT));
+  IrExpr *copied = ir_mul(elements, workers(unit));
+  IrExpr *cached = is_below(copied, m->target->device.last_level_bytes / doall_type_size(first->type));
+  IrExpr *each = ir_select(cached, ir_int(unit, WORK_PER_CACHED_COPY), ir_int(unit, WORK_PER_LARGE_COPY));
+  IrExpr *merging = ir_cast(DOALL_F64, ir_mul(copied, each));
   ir_begin_if(b, ir_or(ir_less(merging, work), is_below(elements, 8 * (int64_t)SMALL_ARRAY)));
   bool by_data = doall_type_is_float(first->type) && !must_repeat(loop, arrays);
   IrExpr *crowded = by_data ? is_below(elements, SMALL_ARRAY) : ir_bool(unit, false);

@@ -145,7 +145,7 @@ static bool stays_put(IrStmt *steps, IrStmt *inner) {
         (ir_mentions(place, steps->loop.var) || (by_column && has_loops)))
       return false;
   }
-  return !sharing_of(inner).accumulators.count;
+  return !sharing_of(inner).ordered;
 }
 
 // Moves a parallel loop outside one that is in order, so that the nest is one kernel and not one for each
