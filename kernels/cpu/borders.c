@@ -19,8 +19,9 @@ typedef struct {
   IrExprs lows, highs; // the interior is where the loop's variable is within all of these
 } Splitter;
 
-// The loop's variable plus something between `least` and `most`.
+// A multiple of the loop's variable, plus something between `least` and `most`.
 typedef struct {
+  int64_t stride;
   IrExpr *least, *most;
 } Shift;
 
@@ -44,7 +45,8 @@ static bool is_from_outside(IrExpr *expr, void *region) {
 static IrExpr *drop_small_choice(IrExpr *expr, void *context) {
   (void)context;
   bool is_choice = ir_is_op(expr, OP_SELECT) && is_small(expr->operands[1]) && is_small(expr->operands[2]);
-  return is_choice ? expr->operands[1] : expr;
+  bool is_parity = (ir_is_op(expr, OP_MOD) || ir_is_op(expr, OP_AND)) && is_small(expr->operands[1]);
+  return is_choice || is_parity ? expr->operands[1] : expr;
 }
 
 // Only tables of small offsets and the loops inside, over neighbours, may add to the shift: any other value
@@ -52,10 +54,10 @@ static IrExpr *drop_small_choice(IrExpr *expr, void *context) {
 static bool shift_of(const Splitter *s, IrExpr *expr, Shift *shift) {
   int64_t factor;
   IrExpr *rest;
-  if (!linear_split(expr, s->loop->loop.var, &factor, &rest) || factor != 1 ||
+  if (!linear_split(expr, s->loop->loop.var, &factor, &rest) || factor < 1 || factor > WIDEST_SPACING ||
       ir_any_expr(ir_rewrite_expr(rest, drop_small_choice, NULL), is_from_outside, (void *)&s->region))
     return false;
-  *shift = (Shift){region_bound(&s->region, rest, false), region_bound(&s->region, rest, true)};
+  *shift = (Shift){factor, region_bound(&s->region, rest, false), region_bound(&s->region, rest, true)};
   return shift->least && shift->most;
 }
 
@@ -69,10 +71,11 @@ static void add_bound(IrExprs *bounds, IrExpr *bound) {
 // Keeps the interior on the inner side of a limit, and `margin` away from it. A shift so large that sums
 // with it might wrap leaves no interior.
 static void keep_inside(Splitter *s, Shift shift, Edge edge, IrExpr *limit, int margin) {
-  if (edge == EDGE_LOW)
-    add_bound(&s->lows, ir_binary(OP_SUB, ir_plus(limit, margin), shift.least));
-  else
-    add_bound(&s->highs, ir_binary(OP_SUB, ir_plus(limit, 1 - margin), shift.most));
+  IrExpr *bound = edge == EDGE_LOW ? ir_binary(OP_SUB, ir_plus(limit, margin), shift.least)
+                                   : ir_binary(OP_SUB, ir_plus(limit, 1 - margin), shift.most);
+  if (shift.stride > 1)
+    bound = ir_binary(OP_FLOOR_DIV, ir_plus(bound, shift.stride - 1), ir_int(limit->unit, shift.stride));
+  add_bound(edge == EDGE_LOW ? &s->lows : &s->highs, bound);
   IrExpr *moderate =
       ir_and(is_above(shift.least, -DOALL_EXTENT_LIMIT), is_below(shift.most, DOALL_EXTENT_LIMIT));
   moderate = ir_and(moderate, ir_at_most(shift.least, shift.most));

@@ -46,6 +46,9 @@ int lanes_spacing(const Lanes *lanes, IrExpr *place);
 bool lanes_pay(const Core *core, IrStmt *loop);
 // Whether a vector with some lanes off is about as quick as a whole one.
 bool lanes_mask_well(const Core *core, IrStmt *loop);
+// Whether a vector would load across the end of the one that was just stored, as in a red-black sweep. It
+// would have to wait for that to reach the cache, so the even vectors then run before the odd ones.
+bool lanes_overlap(IrStmt *loop);
 int lanes_in_register(const Core *core, doall_type type);
 bool lanes_array_is_large(const IrVar *array); // whether a private one cannot simply be widened
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);

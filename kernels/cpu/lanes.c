@@ -4,6 +4,7 @@
 
 enum {
   MOST_LANES = 16,
+  SHORTEST_REGISTER = 16, // in bytes
   LONGEST_VECTOR = 64,
   MOST_REGISTERS = 4,
   ASSUMED_TRIPS = 128,
@@ -61,6 +62,7 @@ int lanes_spacing(const Lanes *lanes, IrExpr *place) {
 typedef struct {
   const Lanes *lanes;
   int widest_stored, widest_computed; // in bytes
+  int least_lanes;                    // with which spaced accesses fill the shortest register
   int cells, inner_loops;
   int irregular, irregular_inside; // accesses that are not contiguous, in all and in inner loops
   bool short_only;                 // it has something that suits only OpenCL's own vectors
@@ -77,6 +79,7 @@ static void survey_expr(Survey *s, IrExpr *expr, bool inside) {
   if (size > s->widest_stored) s->widest_stored = size;
   Access access = expr->count ? lanes_access(s->lanes, expr) : ACCESS_CONTIGUOUS;
   bool spaced = access == ACCESS_SCATTERED && lanes_spacing(s->lanes, expr);
+  if (spaced && SHORTEST_REGISTER / size > s->least_lanes) s->least_lanes = SHORTEST_REGISTER / size;
   bool irregular = (access == ACCESS_SCATTERED && !spaced) || access == ACCESS_REVERSED;
   s->irregular += irregular;
   s->irregular_inside += irregular && inside;
@@ -122,6 +125,7 @@ static int choose_count(const Core *core, const Lanes *lanes, IrStmt *loop) {
   Survey s = survey_of(lanes, loop);
   int one = core->vector_bytes / s.widest_stored, count = core->registers_together * one;
   if (count > MOST_LANES) count = MOST_LANES;
+  if (count < s.least_lanes) count = s.least_lanes;
   if (!core->long_vectors || s.short_only || s.irregular_inside || (s.irregular && !s.inner_loops))
     return count;
   int registers = s.inner_loops && core->registers_together > 1 ? MOST_REGISTERS : 1;
@@ -168,6 +172,24 @@ Access lanes_access(const Lanes *lanes, IrExpr *place) {
     return place->type == DOALL_BOOL ? ACCESS_SCATTERED : ACCESS_REVERSED;
   }
   return is_private ? ACCESS_CONTIGUOUS : ACCESS_UNIFORM;
+}
+
+bool lanes_overlap(IrStmt *loop) {
+  if (!is_parallel(loop) || loop_constant_trips(loop, &(int64_t){0}) || sharing_of(loop).ordered)
+    return false;
+  Touches touches = touches_of(loop->loop.body, NULL);
+  IrMap stores = {0};
+  EACH (touch, touches)
+    if (touch->written && touch->place->count) ir_map_set(&stores, touch->place->var, touch->place);
+  EACH (touch, touches) {
+    IrExpr *load = touch->place, *store = ir_map_get(&stores, load->var);
+    int last = load->count - 1;
+    int64_t gap;
+    if (store && same_row(load, store) && ir_mentions(load->operands[last], loop->loop.var) &&
+        ir_as_int(linear_tidy(ir_sub(load->operands[last], store->operands[last])), &gap) && gap < 0)
+      return true;
+  }
+  return false;
 }
 
 bool lanes_array_is_large(const IrVar *array) {
@@ -226,7 +248,7 @@ static bool is_irregular(IrExpr *expr, void *context) {
 
 // Subscripts that are not evenly spaced have to be taken out of their vector too.
 static double cost_of_lane(const Costing *c, IrExpr *place, bool written) {
-  if (written) return 3 + 3 * c->updates + 8 * c->masked;
+  if (written) return 3 + 3 * c->updates + (c->updates ? 8 : 2) * c->masked;
   bool even = true;
   for (int d = 0; d < place->count; d++) {
     IrExpr *rest = place->operands[d];

@@ -43,10 +43,8 @@ static bool is_streamed(const Slider *s, IrExpr *load) {
 }
 
 static bool distance_in(const Stream *stream, IrExpr *load, int64_t *distance) {
-  if (load->var != stream->model->var) return false;
-  for (int d = 0; d < load->count - 1; d++)
-    if (!linear_same(load->operands[d], stream->model->operands[d])) return false;
-  return ir_as_int(linear_tidy(ir_sub(along(load), along(stream->model))), distance);
+  return same_row(load, stream->model) &&
+         ir_as_int(linear_tidy(ir_sub(along(load), along(stream->model))), distance);
 }
 
 static bool note_load(IrExpr *load, void *context) {

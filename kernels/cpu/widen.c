@@ -410,8 +410,14 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
     w->lanes.count = lanes;
     start_accumulators(w, &sharing);
   }
-  IrExpr *first =
-      loop_begin_stepped(b, loop->loop.var->name, start, stop, (int64_t)lanes * turns)->loop.var->ref;
+  int64_t step = (int64_t)lanes * turns;
+  bool alternates = !masked && lanes_overlap(loop);
+  if (alternates) {
+    IrStmt *halves = ir_begin_for(b, "half", ir_int(b->unit, 0), ir_int(b->unit, 2), LOOP_IN_ORDER);
+    start = ir_add(start, ir_times(halves->loop.var->ref, step));
+    step *= 2;
+  }
+  IrExpr *first = loop_begin_stepped(b, loop->loop.var->name, start, stop, step)->loop.var->ref;
   for (Widener *w = wideners; w < wideners + turns; w++) {
     ir_rename_value(&w->renaming, loop->loop.var, ir_plus(first, (w - wideners) * lanes));
     if (masked) mask_beyond(w, first, stop);
@@ -419,6 +425,7 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
   }
   ir_end(b);
   slides_append(v->core, b, b->block->items[--b->block->count]);
+  if (alternates) ir_end(b);
   for (Widener *w = wideners + 1; w < wideners + turns; w++)
     EACH (accumulator, sharing.accumulators) {
       IrExpr *cell = accumulator->cells.items[0];

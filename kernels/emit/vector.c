@@ -141,6 +141,7 @@ static Code divide(Writer *w, IrExpr *expr) {
     return lane_by_lane(w, ir_binary(remainder ? OP_MOD : OP_FLOOR_DIV, a, expr->operands[1]));
   expr_function(w, OP_FLOOR_DIV, expr->type);
   helper(w, "VECTOR", "floor_div_by", expr->type, expr->lanes);
+  if (remainder) any_of(w, mask_for(expr->type), expr->lanes);
   return call_helper(w, remainder ? "mod_by" : "floor_div_by", expr, (IrExpr *[]){a, divisor});
 }
 

@@ -175,6 +175,11 @@
   }
 #define DOALL_VECTOR_mod_by(T, N)                                                                            \
   DOALL_FUNCTION T##x##N mod_by_##T##x##N(T##x##N a, T b) {                                                  \
+    T##x##N length = DOALL_SPLAT(T, N, b);                                                                   \
+    T##x##N near = DOALL_SELECT(T, N, DOALL_COMPARE(T, N, a, <, length), a, DOALL_WRAP(T, N, a, -, length)); \
+    near = DOALL_SELECT(T, N, DOALL_IS_NEGATIVE(T, N, a), DOALL_WRAP(T, N, a, +, length), near);             \
+    DOALL_M(T, N) far = DOALL_IS_NEGATIVE(T, N, near) | DOALL_COMPARE(T, N, near, >=, length);               \
+    if (!DOALL_IS_CONSTANT(b) && !DOALL_JOIN(any_, DOALL_M(T, N))(far)) return near;                         \
     T##x##N whole = floor_div_by_##T##x##N(a, b);                                                            \
     whole = DOALL_WRAP(T, N, whole, *, DOALL_SPLAT(T, N, b));                                                \
     return b == 0 ? whole : DOALL_WRAP(T, N, a, -, whole);                                                   \
@@ -263,7 +268,18 @@
 #define DOALL_ELEMENT(digit, p) p[DOALL_LANE(index, digit)]
 #define DOALL_ELEMENT_IF(digit, T) (DOALL_LANE(mask, digit) ? DOALL_ELEMENT(digit, p) : (T)0)
 #define DOALL_PUT(digit, p) DOALL_ELEMENT(digit, p) = DOALL_LANE(v, digit)
+// A branch for each lane would often be mispredicted, so on a CPU the lanes that are off write to a spare.
+#ifdef DOALL_ON_CPU
+#define DOALL_PUT_IF(digit, p)                                                                               \
+  *(__typeof__(p))(spare + (((size_t)(p) + (size_t)DOALL_LANE(index, digit) * sizeof *(p)-spare) &           \
+                            (size_t)DOALL_LANE(mask, digit))) = DOALL_LANE(v, digit)
+#define DOALL_SPARE(T)                                                                                       \
+  T unused;                                                                                                  \
+  size_t spare = (size_t)&unused;
+#else
 #define DOALL_PUT_IF(digit, p) (DOALL_LANE(mask, digit) ? (void)(DOALL_PUT(digit, p)) : (void)0)
+#define DOALL_SPARE(T)
+#endif
 #define DOALL_VECTOR_gather(name, T, N, space, I)                                                            \
   DOALL_FUNCTION T##x##N name(const DOALL_APART DOALL_SPACE_##space T *p, I##x##N index) {                   \
     return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_ELEMENT, p));                                            \
@@ -288,5 +304,6 @@
   }
 #define DOALL_VECTOR_scatter_if(name, T, N, space, I)                                                        \
   DOALL_FUNCTION void name(DOALL_SPACE_##space T *p, I##x##N index, T##x##N v, DOALL_M(I, N) mask) {         \
+    DOALL_SPARE(T)                                                                                           \
     if (DOALL_JOIN(any_, DOALL_M(I, N))(mask)) DOALL_EACH_##N(DOALL_PUT_IF, p);                              \
   }

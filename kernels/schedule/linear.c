@@ -261,3 +261,9 @@ int region_moving_dimension(const Region *region, IrExpr *access, const IrVar *v
   }
   return -1;
 }
+
+bool same_row(const IrExpr *a, const IrExpr *b) {
+  for (int d = 0; a->var == b->var && d < a->count - 1; d++)
+    if (!linear_same(a->operands[d], b->operands[d])) return false;
+  return a->var == b->var;
+}

@@ -12,6 +12,7 @@ bool loads_array(IrExpr *expr);
 // Collects like terms of an i64 sum, where that makes it smaller.
 IrExpr *linear_tidy(IrExpr *expr);
 bool linear_same(IrExpr *a, IrExpr *b);
+bool same_row(const IrExpr *a, const IrExpr *b); // whether two places differ in their last subscripts at most
 
 // Writes `expr` as `factor * var + rest`, where `rest` does not mention `var`.
 bool linear_split(IrExpr *expr, const IrVar *var, int64_t *factor, IrExpr **rest);

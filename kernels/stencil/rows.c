@@ -111,12 +111,6 @@ static void run_row(const Core *core, IrBuilder *b, IrStmt *row) {
   ir_end(b);
 }
 
-static bool is_same_row(const IrExpr *one, const IrExpr *other) {
-  for (int d = 0; one->var == other->var && d < one->count - 1; d++)
-    if (!linear_same(one->operands[d], other->operands[d])) return false;
-  return one->var == other->var;
-}
-
 // Whether the next row of a sweep reads some row of an array that this one does.
 static bool shares_loads(IrStmt *rows) {
   Touches touches = touches_of(rows->loop.body, NULL);
@@ -124,7 +118,7 @@ static bool shares_loads(IrStmt *rows) {
     if (touch->written || !ir_mentions(touch->place, rows->loop.var)) continue;
     IrExpr *next = ir_substitute(touch->place, rows->loop.var, ir_plus(rows->loop.var->ref, 1));
     EACH (other, touches)
-      if (is_same_row(next, other->place)) return true;
+      if (same_row(next, other->place)) return true;
   }
   return false;
 }
