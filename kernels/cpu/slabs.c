@@ -191,6 +191,19 @@ static bool has_constant_sizes(const Batch *batch) {
   return batch->slabs.count > 0;
 }
 
+// Whether the slabs have rows that fill vectors anyway, and are few, or too large for the level 1 cache.
+static bool has_whole_vectors(const Core *core, const Batch *batch) {
+  int64_t bytes = 0, elements, row;
+  EACH (slab, batch->slabs) {
+    const IrVar *array = slab->first->var;
+    if (!ir_as_int(slab_elements(slab), &elements) || !ir_as_int(array->extent[array->rank - 1], &row) ||
+        row % lanes_in_register(core, array->type))
+      return false;
+    bytes += elements < INT32_MAX ? elements * doall_type_size(array->type) : INT32_MAX;
+  }
+  return bytes * batch->lanes > core->level1_bytes || loop_constant_trips(batch->loop, &(int64_t){0});
+}
+
 // Private arrays of constant size need no help to be widened.
 static bool has_work_to_do(const Batch *batch) {
   EACH (array, batch->privates)
@@ -223,6 +236,7 @@ bool batch_find(const Core *core, const Nest *shared, IrStmt *loop, Batch *batch
   Shape shape = {0};
   survey(&s, &shape, loop->loop.body, 0, false);
   batch->recurrent = shape.recurrent || (shape.stepwise && !shape.unbounded);
+  if (!shape.recurrent && !shape.stepwise && has_whole_vectors(core, batch)) return false;
   if (has_constant_sizes(batch) && !shape.unbounded && (!shape.depth || shape.awkward)) return true;
   return shape.recurrent || shape.stepwise || shape.depth > (holds_matrices(batch) ? 2 : 1);
 }

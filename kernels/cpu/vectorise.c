@@ -10,6 +10,16 @@ static bool pays_once_hoisted(const Core *core, IrStmt *loop) {
   return lanes_pay(core, loop);
 }
 
+// Loops of a constant length are written out by the compiler, and need no packing.
+static bool is_tiny(const Product *product) {
+  const int64_t longest = 16;
+  IrStmt *const sides[] = {product->row, product->column, product->depth};
+  int64_t trips;
+  for (size_t s = 0; s < sizeof sides / sizeof *sides; s++)
+    if (!loop_constant_trips(sides[s], &trips) || trips > longest) return false;
+  return true;
+}
+
 void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   Product product;
   Fold fold;
@@ -21,7 +31,7 @@ void vectorise(const Vectoriser *v, IrBuilder *b, IrStmt *stmt) {
   b->origin = stmt->origin;
   if (stmt->kind != STMT_FOR || stmt->loop.mode == LOOP_IN_ORDER) {
     if (!lockstep_run(v, b, stmt) && !overlap_run(v, b, stmt)) ir_append_rebuilt(b, stmt, vectorise_child, v);
-  } else if (v->products && product_find(stmt, &product)) {
+  } else if (v->products && product_find(stmt, &product) && !is_tiny(&product)) {
     ir_begin_if(b, product_is_roomy(&product));
     cpu_run_product(v->core, b, &product);
     ir_begin_else(b);

@@ -400,6 +400,15 @@ static void mask_beyond(Widener *w, IrExpr *first, IrExpr *stop) {
   w->mask = ir_let(w->b, "active", ir_less(numbers, splat(w, left)));
 }
 
+// Starts three loops, which take the even steps of each short stretch and then the odd ones.
+static IrExpr *begin_alternating(IrBuilder *b, const char *name, IrExpr *start, IrExpr *stop, int64_t step) {
+  const int64_t steps = 8;
+  start = loop_begin_stepped(b, "stretch", start, stop, steps * step)->loop.var->ref;
+  stop = ir_let(b, "stretch_end", ir_min(ir_plus(start, steps * step), stop));
+  start = loop_begin_stepped(b, "first", start, ir_plus(start, 2 * step), step)->loop.var->ref;
+  return loop_begin_stepped(b, name, start, stop, 2 * step)->loop.var->ref;
+}
+
 static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes, int turns, IrExpr *start,
                         IrExpr *stop, bool masked) {
   Widener wideners[WIDEN_TURNS];
@@ -412,12 +421,11 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
   }
   int64_t step = (int64_t)lanes * turns;
   bool alternates = !masked && lanes_overlap(loop);
-  if (alternates) {
-    IrStmt *halves = ir_begin_for(b, "half", ir_int(b->unit, 0), ir_int(b->unit, 2), LOOP_IN_ORDER);
-    start = ir_add(start, ir_times(halves->loop.var->ref, step));
-    step *= 2;
-  }
-  IrExpr *first = loop_begin_stepped(b, loop->loop.var->name, start, stop, step)->loop.var->ref;
+  IrExpr *first;
+  if (alternates)
+    first = begin_alternating(b, loop->loop.var->name, start, stop, step);
+  else
+    first = loop_begin_stepped(b, loop->loop.var->name, start, stop, step)->loop.var->ref;
   for (Widener *w = wideners; w < wideners + turns; w++) {
     ir_rename_value(&w->renaming, loop->loop.var, ir_plus(first, (w - wideners) * lanes));
     if (masked) mask_beyond(w, first, stop);
@@ -425,7 +433,7 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
   }
   ir_end(b);
   slides_append(v->core, b, b->block->items[--b->block->count]);
-  if (alternates) ir_end(b);
+  for (int outer = 0; alternates && outer < 2; outer++) ir_end(b);
   for (Widener *w = wideners + 1; w < wideners + turns; w++)
     EACH (accumulator, sharing.accumulators) {
       IrExpr *cell = accumulator->cells.items[0];

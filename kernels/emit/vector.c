@@ -346,6 +346,14 @@ static Code access_spaced(Writer *w, const Access *access, IrExpr *place, IrExpr
   return (Code){FORMAT(w, "%s(%s)", name, arguments.text), LEVEL_PRIMARY};
 }
 
+static bool is_small_table(const IrVar *array) {
+  const int64_t longest_side = 16;
+  int64_t extent;
+  for (int d = 0; d < array->rank; d++)
+    if (!ir_as_int(array->extent[d], &extent) || extent > longest_side) return false;
+  return array->space == SPACE_ARRAY;
+}
+
 static Code gather_rows(Writer *w, Access *access, IrExpr *place, int width) {
   int last = place->count - 1, padded = width == 3 ? 4 : width;
   IrExpr *row = ir_with_operands(place, place->operands), *element = access->subscripts[last];
@@ -378,7 +386,7 @@ static Code access_memory(Writer *w, const char *verb, IrExpr *place, IrExpr *va
     extra = FORMAT(w, ", %s", doall_type_name(governed));
     if (place->mask) any_of(w, mask_for(governed), place->lanes);
   } else if (access.stride) {
-    verb = value ? "store_every" : "load_every";
+    verb = value ? "store_every" : is_small_table(place->var) ? "pick_every" : "load_every";
   } else if (place->mask) {
     extra = FORMAT(w, ", %d", bits_of(place->type, place->lanes));
   }

@@ -259,6 +259,11 @@
   DOALL_FUNCTION T##x##N name(const DOALL_APART DOALL_SPACE_##space T *p, i64 stride) {                      \
     return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_STEP, p));                                               \
   }
+// From a small table, whose loads the compiler may move out of loops.
+#define DOALL_VECTOR_pick_every(name, T, N, space)                                                           \
+  DOALL_FUNCTION T##x##N name(const DOALL_SPACE_##space T *p, i64 stride) {                                  \
+    return DOALL_MAKE(T##x##N, DOALL_EACH_##N(DOALL_STEP, p));                                               \
+  }
 #define DOALL_VECTOR_store_every(name, T, N, space)                                                          \
   DOALL_FUNCTION void name(DOALL_SPACE_##space T *p, i64 stride, T##x##N v) {                                \
     DOALL_EACH_##N(DOALL_PUT_STEP, p);                                                                       \

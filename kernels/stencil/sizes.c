@@ -4,7 +4,7 @@
 #include "kernels/stencil/stencil.h"
 
 // A block has two launches and works within the caches, so it needs this many times a kernel's usual work.
-static const double launch_handicap = 4;
+static const double launch_handicap = 2;
 
 // A tile that is cut across rows is at least this many times as wide as the distance to a neighbour.
 enum { SIDE_IN_REACHES = 6 };
