@@ -45,7 +45,8 @@ struct IrVar {
 
 typedef enum { EXPR_CONSTANT, EXPR_VALUE, EXPR_LOAD, EXPR_OP } IrExprKind;
 
-// A load also serves as the *place* that a statement writes. Its subscripts are i64 and within bounds.
+// A load also serves as the *place* that a statement writes. Its subscripts are i64 and within bounds,
+// except that the mappings let the last run on through later rows.
 // A load of several lanes reads consecutive elements if all its subscripts are scalars, and otherwise
 // gathers. All operands of any other vector operation are vectors, unless ops.h says otherwise.
 struct IrExpr {

@@ -129,6 +129,7 @@ typedef double f64;
 // From the float type F. The highest value may round up as a float, which leaves the comparison right.
 #define DOALL_INTEGER_from(T, F)                                                                             \
   DOALL_FUNCTION T T##_from_##F(F a) {                                                                       \
+    if (DOALL_SIGNED(T) && DOALL_MATH_##F(fabs)(a) < (F)DOALL_HIGHEST(T)) return (T)a;                       \
     if (a >= (F)DOALL_HIGHEST(T)) return DOALL_HIGHEST(T);                                                   \
     if (a > (F)DOALL_LOWEST(T)) return (T)a;                                                                 \
     return a == a ? DOALL_LOWEST(T) : (T)0;                                                                  \

@@ -70,13 +70,22 @@ static bool is_costly(IrStmt *stmt, void *context) {
   return work_is_costly(stmt->kind == STMT_LET ? stmt->let.value : stmt->store.value);
 }
 
+static bool lanes_are_neighbours(const Core *core, IrStmt *loop) {
+  Lanes lanes = lanes_of(core, loop);
+  Touches touches = touches_of(loop->loop.body, NULL);
+  EACH (touch, touches)
+    if (lanes_access(&lanes, touch->place) == ACCESS_SCATTERED && !lanes_spacing(&lanes, touch->place))
+      return false;
+  return true;
+}
+
 // A float sum or extreme waits for each step, so it keeps enough vectors to fill several registers.
 static int turns_for(const Core *core, IrStmt *loop, int lanes) {
   const int short_body = 4;
   Sharing sharing = sharing_of(loop);
   if (!is_parallel(loop) || loop->loop.body.count > short_body || sharing.accumulators.count != 1 ||
       ir_contains(loop->loop.body, ~(IR_KIND(STMT_LET) | IR_KIND(STMT_UPDATE))) ||
-      !lanes_mask_well(core, loop) || ir_any_stmt(loop->loop.body, is_costly, NULL))
+      !lanes_are_neighbours(core, loop) || ir_any_stmt(loop->loop.body, is_costly, NULL))
     return 1;
   doall_type type = sharing.accumulators.items[0].cells.items[0]->type;
   int registers = (lanes * doall_type_size(type) - 1) / core->vector_bytes + 1;
@@ -103,5 +112,11 @@ void widen_loop(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lanes) {
   IrExpr *stop =
       ir_let(b, "vector_end", ir_add(start, ir_and(left, ir_int(b->unit, (int64_t)-lanes * turns))));
   widen_in_turns(v, b, loop, lanes, turns, start, stop);
+  if (turns > 1 && !lanes_mask_well(v->core, loop)) {
+    start = stop;
+    stop = ir_let(b, "single_end",
+                  ir_add(start, ir_and(ir_sub(ir_max(high, start), start), ir_int(b->unit, -lanes))));
+    widen_iterations(v, b, loop, lanes, start, stop);
+  }
   run_edge(v, b, loop, stop, high);
 }

@@ -5,11 +5,12 @@
 //   }
 #include "kernels/cpu/cpu.h"
 
-enum { LOOK_AHEAD = 32, MOST_PREFETCHES = 4 };
+enum { LOOK_AHEAD = 32, ROWS_AHEAD = 8, MOST_PREFETCHES = 4 };
 
 typedef struct {
   const Region *region;
   const IrVar *var;
+  int distance;
   bool found;
 } Foresight;
 
@@ -22,18 +23,24 @@ static IrExpr *look_ahead(IrExpr *load, void *context) {
       !region_invariant(f->region, ir_with_operands(load, &rest)))
     return load;
   f->found = true;
-  IrExpr *ahead = ir_min(ir_plus(load->operands[0], LOOK_AHEAD), ir_plus(load->var->extent[0], -1));
+  IrExpr *ahead = ir_min(ir_plus(load->operands[0], f->distance), ir_plus(load->var->extent[0], -1));
   return ir_with_operands(load, &ahead);
 }
 
-// The first element of the row that a later iteration will touch, if one load of an index says which.
-static IrExpr *later_place(const Region *region, IrStmt *loop, IrExpr *place) {
+// What a later iteration will touch in a row, if one load of an index says which. That is its first element,
+// unless a loop goes `along` it.
+static IrExpr *later_place(const Region *region, IrStmt *loop, const IrStmt *along, IrExpr *place) {
   if (!place->count || region_defines(region, place->var)) return NULL;
   IrExpr *subscripts[IR_MAX_RANK];
-  Foresight f = {region, loop->loop.var, false};
+  Foresight f = {region, loop->loop.var, along ? ROWS_AHEAD : LOOK_AHEAD, false};
   for (int d = 0; d < place->count; d++) {
-    IrExpr *subscript = subscripts[d] = write_out_lets(loop->loop.body, place->operands[d]);
+    IrExpr *subscript = along ? write_out_lets(along->loop.body, place->operands[d]) : place->operands[d];
+    subscript = subscripts[d] = write_out_lets(loop->loop.body, subscript);
     if (!subscript) return NULL;
+    if (along && d == place->count - 1) {
+      if (subscript != along->loop.var->ref) return NULL;
+      continue;
+    }
     IrExpr *index = ir_is_op(subscript, OP_CAST) ? subscript->operands[0] : subscript;
     IrExpr *later = look_ahead(index, &f);
     if (later != index)
@@ -57,13 +64,17 @@ void foresee_targets(const Core *core, IrStmt *loop) {
   const unsigned straight = IR_KIND(STMT_LET) | IR_KIND(STMT_ALLOCATE) | IR_KIND(STMT_CHECK) |
                             IR_KIND(STMT_STORE) | IR_KIND(STMT_UPDATE);
   Unit *unit = loop_unit(loop);
+  IrBlock *body = &loop->loop.body;
+  IrStmt *along =
+      body->count && is_parallel(body->items[body->count - 1]) ? body->items[body->count - 1] : NULL;
+  if (along) body = &along->loop.body;
   // A place that holds only some rows of the indices cannot look beyond them.
-  if (unit->spread || ir_contains(loop->loop.body, ~straight)) return;
+  if (unit->spread || ir_contains(*body, ~straight)) return;
   Region region = region_of(loop);
   IrExprs places = {0};
-  Touches touches = touches_of(loop->loop.body, NULL);
+  Touches touches = touches_of(*body, NULL);
   EACH (touch, touches) {
-    IrExpr *place = later_place(&region, loop, touch->place);
+    IrExpr *place = later_place(&region, loop, along, touch->place);
     if (place && places.count < MOST_PREFETCHES && !is_among(places, place))
       PUSH(&unit->arena, places, place);
   }
@@ -74,7 +85,7 @@ void foresee_targets(const Core *core, IrStmt *loop) {
     large =
         ir_or(large, is_above(array_elements(array), core->level2_bytes / 2 / doall_type_size(array->type)));
   }
-  IrBuilder b = ir_builder(unit, &loop->loop.body, loop);
-  ir_begin_if(&b, large);
+  IrBuilder b = ir_builder(unit, body, loop);
+  if (!along) ir_begin_if(&b, large);
   EACH (place, places) ir_emit(&b, STMT_PREFETCH)->store.place = *place;
 }

@@ -26,6 +26,7 @@ static IrExpr *use_held(IrExpr *expr, void *holdings) {
 
 static bool surely_differ(const IrExpr *a, const IrExpr *b) {
   int64_t gap;
+  if (place_may_run_on(a) || place_may_run_on(b)) return false;
   for (int d = 0; d < a->count; d++)
     if (ir_as_int(linear_tidy(ir_binary(OP_SUB, a->operands[d], b->operands[d])), &gap) && gap) return true;
   return false;
@@ -51,6 +52,17 @@ static bool can_hold(const Lanes *lanes, IrStmt *outer, IrStmt *inner, IrExpr *p
                                                 : lanes_access(lanes, place) == ACCESS_SCATTERED;
 }
 
+static Holding hold(IrBuilder *b, IrExpr *place) {
+  return (Holding){place, ir_cell(b, place->var->name, ir_number(b->unit, place->type, 0)), false};
+}
+
+// An element that is read only under a condition is fetched if it exists, so its subscripts must be harmless.
+static bool can_fetch_early(const IrExpr *place) {
+  for (int d = 0; d < place->count; d++)
+    if (place->operands[d]->kind != EXPR_VALUE && place->operands[d]->kind != EXPR_CONSTANT) return false;
+  return !place->unit->spread && !place_may_run_on(place);
+}
+
 static void hoist_from(IrBuilder *b, const Lanes *lanes, IrStmt *outer, IrStmt *inner) {
   const unsigned straight =
       IR_KIND(STMT_LET) | IR_KIND(STMT_ALLOCATE) | IR_KIND(STMT_STORE) | IR_KIND(STMT_UPDATE);
@@ -62,17 +74,29 @@ static void hoist_from(IrBuilder *b, const Lanes *lanes, IrStmt *outer, IrStmt *
     EACH (touch, touches) {
       IrExpr *place = touch->place;
       if (holding_of(holdings, place) || !can_hold(lanes, outer, inner, place)) continue;
-      PUSH(&b->unit->arena, holdings,
-           (Holding){place, ir_cell(b, place->var->name, ir_number(b->unit, place->type, 0)), false});
+      PUSH(&b->unit->arena, holdings, hold(b, place));
     }
   }
   Touches touches = touches_of(inner->loop.body, NULL);
+  int certain = holdings.count;
+  IrVars written = region_of(outer).written;
+  EACH (touch, touches) {
+    IrExpr *place = touch->place;
+    if (!ir_is_int(inner->loop.high, 1) && !ir_has_var(written, place->var) && !holding_of(holdings, place) &&
+        can_fetch_early(place) && can_hold(lanes, outer, inner, place))
+      PUSH(&b->unit->arena, holdings, hold(b, place));
+  }
   EACH (touch, touches)
     if (touch->written && holding_of(holdings, touch->place))
       holding_of(holdings, touch->place)->written = true;
   IrExpr *runs = holdings.count ? ir_less(inner->loop.low, inner->loop.high) : NULL;
   if (runs) ir_begin_if(b, runs);
-  EACH (holding, holdings) ir_store(b, holding->cell, holding->place);
+  EACH (holding, holdings) {
+    bool may_not_exist = holding - holdings.items >= certain;
+    if (may_not_exist) ir_begin_if(b, place_in_bounds(holding->place, holding->place->count));
+    ir_store(b, holding->cell, holding->place);
+    if (may_not_exist) ir_end(b);
+  }
   if (runs) ir_end(b);
   if (runs) ir_rewrite_block(inner->loop.body, use_held, &holdings);
   ir_append(b, inner);

@@ -32,7 +32,9 @@ static bool is_steady(const Search *s, IrExpr *subscript) {
 static bool share_subscript(const Search *s, Touches touches, int d) {
   IrExpr *subscript = touches.items[0].place->operands[d];
   EACH (touch, touches)
-    if (!linear_same(touch->place->operands[d], subscript)) return false;
+    if (!linear_same(touch->place->operands[d], subscript) ||
+        (ir_is_int(subscript, 0) && place_may_run_on(touch->place)))
+      return false;
   return is_steady(s, subscript);
 }
 

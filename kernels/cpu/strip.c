@@ -90,17 +90,16 @@ static IrExpr *loss_of(Strip *s, int i) {
   return losses ? IR_AT(losses, s->offset) : NULL;
 }
 
-static void go_down(Strip *s, IrBuilder *b) {
+static void take_rows(Strip *s, IrBuilder *b, IrExpr *top, IrExpr *count) {
   IrStmt *source = s->fold->loop;
-  IrExpr *top = loop_begin_stepped(b, "rows", source->loop.low, source->loop.high, ROWS)->loop.var->ref;
-  IrExpr *bottom = ir_let(b, "rows_end", ir_min(ir_plus(top, ROWS), source->loop.high));
   begin_pass(s, s->fold->repeated);
   for (int i = 0; i < s->cells.count; i++)
     ir_store(&s->b, cell_of(s, i),
              loss_of(s, i) ? ir_identity(b->unit, OP_ADD, s->cells.items[i]->type) : state_of(s, i));
   IrStmt *rows = ir_clone(b->unit, ir_only(&source), &s->renaming).items[0];
-  rows->loop.low = top;
-  rows->loop.high = bottom;
+  rows->loop.body = ir_clone_with(rows->loop.body, rows->loop.var, ir_add(top, rows->loop.var->ref));
+  rows->loop.low = ir_int(b->unit, 0);
+  rows->loop.high = count;
   rows->loop.mode = LOOP_IN_ORDER;
   ir_append(&s->b, rows);
   for (int i = 0; i < s->cells.count; i++) {
@@ -112,6 +111,18 @@ static void go_down(Strip *s, IrBuilder *b) {
     accurate_add(&s->b, state_of(s, i), loss_of(s, i), cell_of(s, i));
   }
   end_pass(s, b);
+}
+
+// A constant number of rows is written out, so that the processor sees each as a stream of its own.
+static void go_down(Strip *s, IrBuilder *b) {
+  IrStmt *source = s->fold->loop;
+  IrExpr *left = ir_let(b, "last_rows", ir_and(loop_trips(source), ir_int(b->unit, ROWS - 1)));
+  IrExpr *end = ir_let(b, "rows_end", ir_sub(source->loop.high, left));
+  take_rows(s, b, loop_begin_stepped(b, "rows", source->loop.low, end, ROWS)->loop.var->ref,
+            ir_int(b->unit, ROWS));
+  ir_end(b);
+  ir_begin_if(b, is_above(left, 0));
+  take_rows(s, b, end, left);
   ir_end(b);
 }
 

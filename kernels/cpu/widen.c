@@ -15,6 +15,7 @@ typedef struct {
   const Vectoriser *vectoriser;
   IrBuilder *b;
   Lanes lanes;
+  Region region;       // of the loop
   IrRenaming renaming; // the loop's own variable stands for that of the first lane
   IrMap declared;      // the mask under which each cell was allocated
   IrExprs loaded;      // with every lane on, so far in this iteration
@@ -243,7 +244,11 @@ static bool needs_a_lane(Widener *w, IrBlock block) {
   int accesses = 0;
   EACH (touch, touches) {
     if (!touch->place->count) continue;
-    if (lanes_access(&w->lanes, touch->place) != ACCESS_CONTIGUOUS) return true;
+    Access access = lanes_access(&w->lanes, touch->place);
+    if (access == ACCESS_UNIFORM && !touch->written && !w->b->unit->spread &&
+        place_exists(&w->region, touch->place))
+      continue;
+    if (access != ACCESS_CONTIGUOUS) return true;
     accesses++;
   }
   return accesses > most_accesses || block.count > 4 * most_accesses;
@@ -350,6 +355,9 @@ static void widen_stmt(Widener *w, IrStmt *stmt) {
   case STMT_REPEAT: widen_inner_loop(w, stmt); break;
   case STMT_SCOPE: widen_scope(w, stmt); break;
   case STMT_LEAVE: widen_leave(w, stmt); break;
+  case STMT_PREFETCH:
+    ir_emit(w->b, STMT_PREFETCH)->store.place = ir_renamed(&w->renaming, stmt->store.place);
+    break;
   default: break; // A prepared loop holds no other kind.
   }
 }
@@ -415,7 +423,7 @@ static void widen_range(const Vectoriser *v, IrBuilder *b, IrStmt *loop, int lan
   Sharing sharing = sharing_of(loop);
   if (sharing.accumulators.count) ir_begin_if(b, ir_less(start, stop));
   for (Widener *w = wideners; w < wideners + turns; w++) {
-    *w = (Widener){.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop)};
+    *w = (Widener){.vectoriser = v, .b = b, .lanes = lanes_of(v->core, loop), .region = region_of(loop)};
     w->lanes.count = lanes;
     start_accumulators(w, &sharing);
   }

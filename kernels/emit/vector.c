@@ -177,7 +177,14 @@ static const char *device_function(Writer *w, const IrExpr *expr) {
   } else if (op >= OP_FLOOR && op <= OP_TRUNC) {
     writer_need(w, "DOALL_VECTOR_ROUNDING(%s, %s, %d, %s, __builtin_elementwise_%s)", name,
                 doall_type_name(expr->type), expr->lanes, function, op == OP_ROUND ? "roundeven" : function);
-  } else if (expr->type == DOALL_F32 ? op == OP_SIN || op == OP_COS || op == OP_TAN : op == OP_POW) {
+  } else if (op == OP_SIN || op == OP_COS) {
+    const char *general = expr->type == DOALL_F32 ? FORMAT(w, "general_%s", name) : function;
+    any_of(w, mask_for(expr->type), expr->lanes);
+    if (expr->type == DOALL_F32)
+      writer_need(w, "DOALL_VECTOR_PERIODIC(%s, %s, %d)", general, function, expr->lanes);
+    writer_need(w, "DOALL_QUICK_%s(%s, %s, %d, %s)", function, name, doall_type_name(expr->type), expr->lanes,
+                general);
+  } else if (op == (expr->type == DOALL_F32 ? OP_TAN : OP_POW)) {
     any_of(w, mask_for(expr->type), expr->lanes);
     writer_need(w, "DOALL_VECTOR_%s(%s, %s, %d)", op == OP_POW ? "POWER" : "PERIODIC", name, function,
                 expr->lanes);

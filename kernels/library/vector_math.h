@@ -68,3 +68,34 @@
     DOALL_PLAIN_POWER(N);                                                                                    \
     return pow(a, b);                                                                                        \
   }
+
+// A sine or cosine is that of the distance to the nearest zero, which fused operations find from three parts
+// of pi. The polynomial is a weighted least-squares fit. Arguments too large for that go to `general`.
+#define DOALL_WAVE_f32                                                                                       \
+  0x1p17F, 0x1.8p23F, 0x1.921fb6p+1F, -0x1.777a5cp-24F, -0x1.ee59dap-49F, 2.59923399e-06F, -0.000198066948F, \
+      0.00833302736F, -0.166666582F
+#define DOALL_WAVE_f64                                                                                       \
+  0x1p30, 0x1.8p52, 0x1.921fb54442d18p+1, 0x1.1a62633145c07p-53, -0x1.f1976b7ed8fbcp-109,                    \
+      2.721048834746683e-15, -7.642978626358468e-13, 1.6058939168895106e-10, -2.5052106861015955e-08,        \
+      2.7557319210992233e-06, -0.00019841269841208237, 0.008333333333333191, -0.16666666666666666
+#if defined(__FMA__) || defined(__aarch64__)
+#define DOALL_WAVE(T, N, is_cosine, general, largest, rounder, pi0, pi1, pi2, ...)                           \
+  const T shift = is_cosine ? (T)0.5F : 0;                                                                   \
+  T##x##N x = fabs(a), turns = (x * (1 / pi0) - shift) + rounder, zero = (turns - rounder) + shift;          \
+  T##x##N near = fma(zero, (T##x##N)(-(pi0)), x);                                                            \
+  near = fma(zero, (T##x##N)(-(pi2)), fma(zero, (T##x##N)(-(pi1)), near));                                   \
+  T##x##N square = near * near;                                                                              \
+  DOALL_HORNER(T##x##N, fit, square, __VA_ARGS__)                                                            \
+  DOALL_V(DOALL_BITS_##T, N) flip = DOALL_UNSIGNED(T, N, turns) << (DOALL_WIDTH(T) - 1);                     \
+  flip ^= (is_cosine ? DOALL_UNSIGNED(T, N, -x) : DOALL_UNSIGNED(T, N, a)) & ~DOALL_MAGNITUDE(T);            \
+  T##x##N wave = DOALL_AS(T, N, DOALL_UNSIGNED(T, N, fma(fit * square, near, near)) ^ flip);                 \
+  DOALL_M(T, N) far = ~(x < largest);                                                                        \
+  if (DOALL_RARELY(DOALL_JOIN(any_, DOALL_M(T, N))(far))) wave = far ? general(a) : wave;                    \
+  return wave
+#else
+#define DOALL_WAVE(T, N, is_cosine, general, ...) return general(a)
+#endif
+#define DOALL_QUICK_sin(name, T, N, general)                                                                 \
+  DOALL_FUNCTION T##x##N name(T##x##N a) { DOALL_APPLY(DOALL_WAVE, T, N, false, general, DOALL_WAVE_##T); }
+#define DOALL_QUICK_cos(name, T, N, general)                                                                 \
+  DOALL_FUNCTION T##x##N name(T##x##N a) { DOALL_APPLY(DOALL_WAVE, T, N, true, general, DOALL_WAVE_##T); }

@@ -206,6 +206,9 @@ static void launch_on_cpu(const Mapper *m, IrBuilder *b, IrStmt *loop, IrVars ar
   IrVar *first = arrays.items[0];
   // Sums and owners both run the loop several times, so it must do nothing else.
   bool alone = region_of(loop).written.count == 1;
+  Touches updates = touches_of(loop->loop.body, first);
+  EACH (update, updates)
+    alone &= !ir_is_int(update->place->operands[0], 0) || !place_may_run_on(update->place);
   bool sums =
       alone && first->rank == 1 && !ir_contains(loop->loop.body, IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT));
   IrExpr *work = ir_let(b, "work", work_of_loop(loop));

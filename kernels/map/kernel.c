@@ -15,7 +15,13 @@ IrVar *array_copies(const IrVar *array, IrExpr *count) {
   IrExpr *extents[IR_MAX_RANK] = {count}, *row_bytes = ir_int(unit, doall_type_size(array->type));
   for (int d = 0; d < array->rank; d++) extents[d + 1] = array->extent[d];
   for (int d = 1; d < array->rank; d++) row_bytes = ir_mul(row_bytes, array->extent[d]);
-  extents[1] = ir_add(extents[1], ceiling_div(ir_int(unit, CACHE_LINE_PAIR), at_least(row_bytes, 1)));
+  // Compilers leave a division in the loops, so rows of unknown length get enough padding for any.
+  IrExpr *padding =
+      row_bytes->kind == EXPR_CONSTANT
+          ? ceiling_div(ir_int(unit, CACHE_LINE_PAIR), at_least(row_bytes, 1))
+          : ir_select(is_below(row_bytes, CACHE_LINE_PAIR),
+                      ir_int(unit, CACHE_LINE_PAIR / doall_type_size(array->type)), ir_int(unit, 1));
+  extents[1] = ir_add(extents[1], padding);
   // Vectors then start on a line in every copy.
   if (array->rank == 1) extents[1] = round_up(extents[1], CACHE_LINE_PAIR / doall_type_size(array->type));
   return ir_new_array(unit, array->name, array->type, array->rank + 1, extents);

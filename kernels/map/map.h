@@ -49,6 +49,12 @@ void prepare_combiners(Unit *unit, IrBlock *body);
 
 // order.c: nests the loops so that the innermost walks along memory, and merges loops over whole rows.
 void order_loops(IrStmt *loop);
+// Whether a place may be from a merged loop, as in a[i, 0, t]. Its last subscript then runs on through the
+// later rows, so it may name the same element as a place with other subscripts.
+static inline bool place_may_run_on(const IrExpr *place) {
+  int last = place->count - 1;
+  return last > 0 && ir_is_int(place->operands[last - 1], 0) && place->operands[last]->kind != EXPR_CONSTANT;
+}
 
 // kernel.c: a launch under construction. Private arrays of run-time size become slices of scratch memory.
 typedef struct {

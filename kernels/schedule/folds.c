@@ -174,6 +174,12 @@ static bool always_inside(IrExpr *subscript, IrExpr *extent, const Around *aroun
   return around && ir_is_int(around->loop->loop.low, 0) && linear_same(around->loop->loop.high, extent);
 }
 
+static bool comes_last(IrBlock block, const IrStmt *stmt) {
+  IrStmt *last = block.count ? block.items[block.count - 1] : NULL;
+  if (!last || last->kind != STMT_IF) return last == stmt;
+  return comes_last(last->branch.then, stmt) || comes_last(last->branch.otherwise, stmt);
+}
+
 // Whether a loop's updates of an array can wait until after it.
 static bool updates_can_wait(IrStmt *loop, IrVar *array, Touches touches) {
   IrStmt *update = NULL;
@@ -185,8 +191,7 @@ static bool updates_can_wait(IrStmt *loop, IrVar *array, Touches touches) {
   }
   // No iteration reads what another updates, but one might read its own update.
   IrBlock body = loop->loop.body;
-  return !used_whole(body, array) &&
-         (writes == touches.count || (writes == 1 && update == body.items[body.count - 1]));
+  return !used_whole(body, array) && (writes == touches.count || (writes == 1 && comes_last(body, update)));
 }
 
 static bool is_steady(const Region *region, IrExpr *place) {

@@ -61,6 +61,21 @@ IrExpr *place_in_bounds(IrExpr *place, int dimensions) {
   return inside;
 }
 
+static bool is_not_negative(IrExpr *expr) {
+  int64_t value;
+  return expr && ir_as_int(linear_tidy(expr), &value) && value >= 0 && value < DOALL_EXTENT_LIMIT;
+}
+
+bool place_exists(const Region *region, const IrExpr *place) {
+  for (int d = 0; d < place->count; d++) {
+    IrExpr *largest = region_bound(region, place->operands[d], true);
+    if (!largest || !is_not_negative(ir_sub(place->var->extent[d], ir_plus(largest, 1))) ||
+        !is_not_negative(region_bound(region, place->operands[d], false)))
+      return false;
+  }
+  return true;
+}
+
 IrExpr *write_out_lets(IrBlock block, IrExpr *expr) {
   const int largest = 200;
   for (int i = block.count - 1; i >= 0 && expr; i--) {

@@ -30,6 +30,8 @@ IrStmt *scope_around(Unit *unit, IrBlock block);
 
 // Whether the first `dimensions` subscripts of a place are within bounds.
 IrExpr *place_in_bounds(IrExpr *place, int dimensions);
+// Whether the bounds of a region's loops alone keep a place within its array.
+bool place_exists(const Region *region, const IrExpr *place);
 
 // An expression with the block's own lets written out in it. NULL if it is NULL, or grows too large.
 IrExpr *write_out_lets(IrBlock block, IrExpr *expr);

@@ -59,10 +59,11 @@ static void unroll_block(Unit *unit, IrBlock *block, bool in_loop, bool nested) 
     IrStmt *stmt = *item;
     IrBuilder b = ir_builder(unit, &result, stmt);
     IrBlock *child;
+    int64_t trips;
     for (int c = 0; (child = ir_child(stmt, c)); c++)
       unroll_block(unit, child, in_loop || stmt->kind == STMT_FOR || stmt->kind == STMT_REPEAT,
-                   is_parallel(stmt) && child->count == 1);
-    int64_t trips;
+                   is_parallel(stmt) && child->count == 1 &&
+                       (nested || !loop_constant_trips(stmt, &trips) || trips > MOST_TRIPS));
     if (!in_loop || !is_short(stmt, &trips) || (nested && is_parallel(stmt))) {
       ir_append(&b, stmt);
       continue;

@@ -105,7 +105,7 @@ static bool add_part(Search *s, IrStmt *stmt) {
   }
   IrVars written = region_of(stmt).written;
   EACH (var, written)
-    if (!ir_has_var(s->stencil->changing, *var)) return false;
+    if (!ir_has_var(s->stencil->changing, *var) && !tallies_hold(&s->stencil->tallies, *var)) return false;
   Touches touches = touches_of(ir_only(&stmt), NULL);
   EACH (touch, touches)
     if (ir_has_var(s->stencil->changing, touch->place->var) && !add_contact(s, &part, touch)) return false;
@@ -122,8 +122,11 @@ static bool reads_grid(const Search *s, IrExpr *expr) {
 // Every tile repeats what stands around its parts, so that must not depend on the grid, nor carry anything.
 static bool can_surround(const Search *s, IrStmt *stmt) {
   if (stmt->kind == STMT_IF) return !reads_grid(s, stmt->branch.condition);
-  return is_parallel(stmt) && !stmt->loop.colliding && !sharing_of(stmt).accumulators.count &&
-         !sharing_of(stmt).stores;
+  if (!is_parallel(stmt) || stmt->loop.colliding) return false;
+  Sharing sharing = sharing_of(stmt);
+  EACH (accumulator, sharing.accumulators)
+    if (!tallies_hold(&s->stencil->tallies, accumulator->cells.items[0]->var)) return false;
+  return !sharing.stores;
 }
 
 static bool cut_stmt(Search *s, IrStmt *stmt) {

@@ -13,6 +13,8 @@ bool stencil_touches_grid(const Stencil *stencil, IrStmt *stmt) {
   IrEffects effects = ir_effects(ir_only(&stmt));
   EACH (array, stencil->changing)
     if (ir_touches(&effects, *array)) return true;
+  EACH (cell, effects.read)
+    if (tallies_hold(&stencil->tallies, *cell)) return true;
   return false;
 }
 
@@ -231,7 +233,7 @@ bool stencil_find(IrStmt *loop, Stencil *stencil) {
   simplify(unit, step);
   EACH (stmt, *step)
     if (is_parallel(*stmt) && !order_sweep(*stmt)) return false;
-  if (!take_temporaries(stencil) || !sort_written(stencil)) return false;
+  if (!take_temporaries(stencil) || !tallies_separate(stencil) || !sort_written(stencil)) return false;
   group_readings(stencil, step);
   return is_suitable_step(*step) && find_period(stencil) && find_grid(stencil) && find_axes(stencil);
 }

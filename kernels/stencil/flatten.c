@@ -12,21 +12,10 @@ typedef struct {
   int work;
 } Speculation;
 
-static bool is_not_negative(IrExpr *expr) {
-  int64_t value;
-  return expr && ir_as_int(linear_tidy(expr), &value) && value >= 0 && value < DOALL_EXTENT_LIMIT;
-}
-
 static bool is_too_bold(IrExpr *expr, void *context) {
   Speculation *s = context;
   s->work += work_of_op(expr);
-  for (int d = 0; expr->kind == EXPR_LOAD && d < expr->count; d++) {
-    IrExpr *largest = region_bound(&s->region, expr->operands[d], true);
-    if (!largest || !is_not_negative(ir_sub(expr->var->extent[d], ir_plus(largest, 1))) ||
-        !is_not_negative(region_bound(&s->region, expr->operands[d], false)))
-      return true;
-  }
-  return s->work > CHEAP_SIDE;
+  return (expr->kind == EXPR_LOAD && !place_exists(&s->region, expr)) || s->work > CHEAP_SIDE;
 }
 
 static IrStmt *lone_store(const Region *region, IrBlock side) {

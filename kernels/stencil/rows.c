@@ -92,7 +92,7 @@ static bool is_repeatable(IrStmt *loop) {
 
 static bool is_row(const Core *core, IrStmt *loop) {
   return stencil_is_long(loop) && !ir_any_stmt(loop->loop.body, stencil_is_lengthy, NULL) &&
-         !sharing_of(loop).accumulators.count && lanes_pay(core, loop);
+         lanes_pay(core, loop);
 }
 
 // Names a row's bounds, and starts the branch in which it is not empty.

@@ -42,8 +42,21 @@ typedef struct {
   int64_t reach;        // the furthest neighbour of a loop along it
 } Axis;
 
+// What one tile's part of a sweep accumulates, and where each chunk keeps that for each step of a block.
 typedef struct {
-  IrStmt *loop;        // a copy of the time loop
+  IrVar *cell, *parts;
+  IrOp op;
+} Tally;
+typedef struct {
+  Tally *items;
+  int count, capacity;
+  IrVar *time, *chunks, *first, *steps; // the last three are defined for each block
+} Tallies;
+
+typedef struct {
+  IrStmt *loop;    // a copy of the time loop, without what depends on its tallies
+  IrStmt *outline; // another, with that, and with the gathering of the parts for each sweep that has any
+  Tallies tallies;
   IrBlock temporaries; // the allocations of arrays, taken out of the step
   IrVars changing;     // the arrays that a step writes or swaps
   IrVars clocks;       // the cells that a step changes without looking at those arrays
@@ -62,6 +75,12 @@ bool stencil_touches_grid(const Stencil *stencil, IrStmt *stmt);
 
 // flatten.c: turns the small branches in a time loop into selections.
 void stencil_flatten(IrStmt *loop);
+
+// tallies.c: false if the grid depends on what a sweep accumulates.
+bool tallies_separate(Stencil *stencil);
+bool tallies_hold(const Tallies *tallies, const IrVar *cell);
+void tallies_begin_block(IrBuilder *b, const Tallies *tallies, IrExpr *chunks, IrExpr *first, IrExpr *steps);
+void tallies_save(IrBuilder *b, const Tallies *tallies, IrExpr *chunk, IrExpr *step); // at the end of a step
 
 // axis.c: cuts the step into parts along a loop of the largest sweep. False if some access is not near.
 bool axis_find(const Stencil *stencil, Reach *reach, IrStmt *loop, Axis *axis);

@@ -15,6 +15,7 @@ typedef struct {
   Sizes sizes;
   Layout layout;
   IrExpr *first, *steps; // of the block
+  IrExpr *chunk;
   Frame frames[STENCIL_AXES];
 } Tiler;
 
@@ -58,7 +59,10 @@ static void run_steps(const Tiler *t) {
   IrBuilder *b = t->b;
   const Stencil *stencil = t->stencil;
   IrVar *step = ir_new_value(b->unit, "step", DOALL_I64, 1);
-  IrBlock body = ir_clone(b->unit, stencil_clip(stencil, t->frames, step->ref), NULL);
+  IrBlock body = stencil_clip(stencil, t->frames, step->ref);
+  IrBuilder end = ir_builder(b->unit, &body, stencil->loop);
+  tallies_save(&end, &stencil->tallies, t->chunk, step->ref);
+  body = ir_clone(b->unit, body, NULL);
   split_borders(b->unit, &body);
   layout_apply(&t->layout, body);
   IrRenaming names = {0};
@@ -88,7 +92,7 @@ static IrStmt *run_chunks(Tiler *t, IrExpr *seams) {
   const Stencil *stencil = t->stencil;
   IrExpr *zero = ir_int(b->unit, 0), *one = ir_int(b->unit, 1), *chunks = t->sizes.chunks;
   IrStmt *loop = ir_begin_for(b, "chunk", zero, chunks, LOOP_PARALLEL);
-  IrExpr *chunk = loop->loop.var->ref, *length = at_least(stencil->axes[0].length, 1);
+  IrExpr *chunk = t->chunk = loop->loop.var->ref, *length = at_least(stencil->axes[0].length, 1);
   IrExpr *start = ir_let(b, "chunk_start", quotient(ir_mul(ir_add(chunk, seams), length), chunks));
   IrExpr *stop = ir_let(b, "chunk_stop", quotient(ir_mul(ir_plus(chunk, 1), length), chunks));
   t->frames[0] =
@@ -113,10 +117,12 @@ static IrBlock without_grid(const Stencil *stencil, IrBlock block) {
   return kept;
 }
 
-// Each tile advances clocks of its own. This loop advances the real ones, once their block is over.
+// Each tile advances clocks of its own. This loop advances the real ones, and uses the tallies, once their
+// block is over.
 static IrStmt *clock_loop(const Stencil *stencil) {
-  IrStmt *loop = loop_clone(stencil->loop);
-  loop->loop.body = stencil->clocks.count ? without_grid(stencil, loop->loop.body) : (IrBlock){0};
+  IrStmt *loop = loop_clone(stencil->outline);
+  loop->loop.body =
+      stencil->clocks.count || stencil->tallies.count ? without_grid(stencil, loop->loop.body) : (IrBlock){0};
   return loop;
 }
 
@@ -127,6 +133,7 @@ static IrStmt *run_blocks(Tiler *t, IrExpr *steps) {
   IrExpr *done = ir_mul(begin_count(b, "block", ir_let(b, "blocks", blocks), LOOP_IN_ORDER), depth);
   t->first = ir_let(b, "first_step", ir_add(t->stencil->loop->loop.low, done));
   t->steps = ir_let(b, "block_steps", ir_min(depth, ir_sub(steps, done)));
+  tallies_begin_block(b, &t->stencil->tallies, t->sizes.chunks, t->first, t->steps);
   IrStmt *chunks = run_chunks(t, begin_count(b, "seams", ir_plus(t->sizes.leans[0], 1), LOOP_IN_ORDER));
   ir_end(b);
   if (clocks->loop.body.count) loop_append_part(b, clocks, t->first, ir_add(t->first, t->steps));

@@ -16,7 +16,7 @@ static bool is_comparison_with(IrExpr *condition, IrStmt *store, Contest *contes
     return false;
   *contest = (Contest){store, ir_bool(key->unit, true), .upward = side == negated,
                        .ties = (condition->op == OP_LE) != negated};
-  return !ir_mentions(candidate, key->var);
+  return key->count || !ir_mentions(candidate, key->var);
 }
 
 static bool find_comparison(IrExpr *condition, IrStmt *store, Contest *contest) {
@@ -51,15 +51,20 @@ bool contest_of(IrStmt *branch, Contest *contest) {
 static bool is_only_store(IrBlock block) {
   for (int i = 0; i < block.count - 1; i++)
     if (block.items[i]->kind != STMT_LET) return false;
-  return true;
+  return block.count && block.items[block.count - 1]->kind == STMT_STORE;
 }
 
 // Equal integers cannot be told apart, so it does not matter which of them wins.
 static bool make_integer_update(IrStmt *branch, void *context) {
   (void)context;
+  if (branch->kind != STMT_IF || branch->branch.otherwise.count || !is_only_store(branch->branch.then))
+    return false;
+  IrBlock then = branch->branch.then;
+  IrStmt store = *then.items[then.count - 1];
   Contest contest;
-  if (!contest_of(branch, &contest) || doall_type_is_float(contest.store->store.place->type) ||
-      branch->branch.otherwise.count || !is_only_store(branch->branch.then))
+  store.store.value = write_out_lets(then, store.store.value);
+  if (!store.store.value || doall_type_is_float(store.store.place->type) ||
+      !find_comparison(branch->branch.condition, &store, &contest))
     return false;
   branch->branch.condition = contest.guard;
   branch->branch.then = (IrBlock){0};
