@@ -11,6 +11,7 @@ from differential.shrink import Trial, shrink
 KEPT = sorted((campaign.HERE / "kept").glob("*.doall"))
 # Other tests run the adopted generators on a device.
 OWN = ["scalars", "functions", "arrays", "control", "idioms", "algorithms", "products", "factorisations"]
+OWN += ["physics"]
 
 
 def run(*words):

@@ -87,14 +87,16 @@ def is_tiled(doall, source):
         ("do i in 0..n { v[i] = u[n - 1 - i] }; u, v = v, u", False),
         ("do i in 1..n { v[i] = u[i - 1] + u[0] }; u, v = v, u", False),
         ("do i in 1..n { v[i] = u[i - 1] }; u = v / sum(v)", False),
+        ("do i in 1..n { v[i] = u[i - 1] }; u, v = v, u; out[t] = sum(u)", True),
+        ("do i in 1..n { v[i] = u[i - 1] + out[t] }; u, v = v, u; out[t + 1] = sum(u)", False),
         ("do i in 1..n { v[i] = u[i - 1] }; u, v = v, u; print(t)", False),
         ("do i in 0..n { v[i] = u[(i + steps) % n] }; u, v = v, u", False),
         ("do i in 1..n { v[i] = u[i - 1] }; v[0] = u[n // 2]; u, v = v, u", False),
     ],
 )
 def test_only_neighbours_are_tiled(doall, step, tiled):
-    source = f"fn f(inout u: f64[n], inout v: f64[n], steps: i64) {{ do t in 0..steps {{ {step} }} }}"
-    assert is_tiled(doall, source) == tiled
+    header = "fn f(inout u: f64[n], inout v: f64[n], steps: i64) -> (out: f64[steps + 1])"
+    assert is_tiled(doall, f"{header} {{ do t in 0..steps {{ {step} }} }}") == tiled
 
 
 SETTLE = """

@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from differential import adopted, algorithms, arrays, control, idioms, products, scalars, ways
+from differential import adopted, algorithms, arrays, control, idioms, physics, products, scalars, ways
 from differential.shrink import Trial, shrink
 
 HERE = Path(__file__).resolve().parent
@@ -23,7 +23,7 @@ ROTATION = [
     *(scalars.scalars, adopted.loops, control.control, arrays.arrays, scalars.functions, adopted.claims),
     *(scalars.scalars, idioms.idioms, adopted.tasks, control.control, adopted.mappings, adopted.sweeps),
     *(scalars.scalars, arrays.arrays, adopted.blocks, adopted.fronts, products.factorisations),
-    *(control.control, algorithms.algorithms),
+    *(control.control, algorithms.algorithms, physics.physics, physics.physics),
 ]
 FAMILIES = {kind.__name__: kind for kind in ROTATION}
 TUNINGS = {

@@ -26,7 +26,6 @@ static const double operations_per_copied_element = 24, operations_per_private_e
 static const double least_grid = 1.0 / 32;
 
 enum {
-  LEAST_SELECTION = 128,
   SHORT_LOOP = 16, // a loop with no more iterations gives no parallelism to speak of
   TILES_ALONG = 32,
   FEW_WORKERS = 6,
@@ -71,21 +70,10 @@ static bool is_long_and_parallel(IrStmt *stmt, void *context) {
 
 bool plan_has_parallelism(IrBlock block) { return ir_any_stmt(block, is_long_and_parallel, NULL); }
 
-static bool needs_order(IrStmt *stmt, void *context) {
-  (void)context;
-  return (stmt->kind == STMT_FOR && stmt->loop.mode != LOOP_PARALLEL) ||
-         (stmt->kind == STMT_COMBINE && !stmt->combine.combiner->commutative);
-}
-
 IrExpr *plan_guard(const Planner *p, IrStmt *loop, IrStmt *form) {
   Unit *unit = p->unit;
   if (plan_is_charged(p, COST_LAYERS) && !p->progress.extras.count) return ir_not(plan_is_wide(unit));
   if (p->progress.costs.count == 1 && plan_is_charged(p, COST_STEPS_INSIDE)) return ir_bool(unit, true);
-  // A lone choice of the best gains from vectors, long before it would from a kernel.
-  if (p->progress.costs.count == 1 && plan_is_charged(p, COST_SELECTION) && !p->enclosed &&
-      p->progress.reach == REACH_WHOLLY && !p->progress.needs &&
-      !ir_contains(loop->loop.body, IR_KIND(STMT_FOR)) && !ir_any_stmt(ir_only(&form), needs_order, NULL))
-    return ir_or(is_above(loop_trips(loop), LEAST_SELECTION - 1), ir_unary(OP_OUTRUNS, real(unit, INFINITY)));
   double operations = 0, factor = 1, launches = 1;
   EACH (cost, p->progress.costs) {
     operations += costs[*cost].operations;
