@@ -49,6 +49,7 @@ bool lanes_mask_well(const Core *core, IrStmt *loop);
 // Whether a vector would load across the end of the one that was just stored, as in a red-black sweep. It
 // would have to wait for that to reach the cache, so the even vectors then run before the odd ones.
 bool lanes_overlap(IrStmt *loop);
+bool has_length_from_data(const IrStmt *loop);
 int lanes_in_register(const Core *core, doall_type type);
 bool lanes_array_is_large(const IrVar *array); // whether a private one cannot simply be widened
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector);

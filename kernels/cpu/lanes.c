@@ -281,7 +281,7 @@ static void cost_expr(Costing *c, IrExpr *expr, bool written) {
 
 static void cost_slot(IrExpr **slot, bool written, void *costing) { cost_expr(costing, *slot, written); }
 
-static bool has_length_from_data(const IrStmt *loop) {
+bool has_length_from_data(const IrStmt *loop) {
   return loop->kind == STMT_REPEAT || ir_is_from_data(linear_tidy(ir_sub(loop->loop.high, loop->loop.low)));
 }
 

@@ -283,6 +283,13 @@ static void widen_if(Widener *w, IrStmt *stmt) {
   ir_end(w->b);
 }
 
+static IrExpr *begin_turns(Widener *w, IrStmt *loop, IrExpr *low, IrExpr *first, IrExpr *end) {
+  IrExpr *turn = ir_begin_for(w->b, "turn", first, end, LOOP_IN_ORDER)->loop.var->ref;
+  IrExpr *value = ir_binary(OP_ADD, low, ir_splat(turn, low->lanes));
+  ir_rename_value(&w->renaming, loop->loop.var, ir_let(w->b, loop->loop.var->name, value));
+  return turn;
+}
+
 // Starts the loop. If its bounds vary, the result says which lanes take part in the current iteration.
 static IrExpr *begin_inner_for(Widener *w, IrStmt *loop) {
   IrBuilder *b = w->b;
@@ -295,10 +302,17 @@ static IrExpr *begin_inner_for(Widener *w, IrStmt *loop) {
   IrExpr *trips = ir_binary(OP_SUB, ir_max(splat(w, high), splat(w, low)), splat(w, low));
   trips = ir_let(b, "trips", w->mask ? ir_select(w->mask, trips, splat(w, zero)) : trips);
   IrExpr *longest = ir_let(b, "longest", lanes_reduce(b, OP_MAX, trips));
-  IrExpr *turn = ir_begin_for(b, "turn", zero, longest, LOOP_IN_ORDER)->loop.var->ref;
-  IrExpr *value = ir_binary(OP_ADD, low, ir_splat(turn, low->lanes));
-  ir_rename_value(&w->renaming, loop->loop.var, ir_let(b, loop->loop.var->name, value));
-  return ir_less(splat(w, turn), trips);
+  IrExpr *common = zero;
+  // The rows of a triangle differ only at their ends, and the rest of them needs no mask.
+  const unsigned loops = IR_KIND(STMT_FOR) | IR_KIND(STMT_REPEAT);
+  if (!w->mask && !has_length_from_data(loop) && !ir_escapes(loop->loop.body) &&
+      !ir_contains(loop->loop.body, loops)) {
+    common = ir_let(b, "shortest", lanes_reduce(b, OP_MIN, trips));
+    begin_turns(w, loop, low, zero, common);
+    widen_block(w, loop->loop.body);
+    ir_end(b);
+  }
+  return ir_less(splat(w, begin_turns(w, loop, low, common, longest)), trips);
 }
 
 static void widen_inner_loop(Widener *w, IrStmt *loop) {

@@ -21,19 +21,37 @@ IrExpr *constant_element(const IrExpr *load) {
   return position < 0 ? NULL : load->var->constants[position];
 }
 
-static void note_table(Unit *unit, IrVar *array, IrBlock later) {
-  IrExpr **constants = NULL;
-  int stores = 0;
-  for (; stores < later.count; stores++) {
-    IrStmt *store = later.items[stores];
-    if (store->kind != STMT_STORE || store->store.place->var != array) break;
-    int64_t position = constant_position(store->store.place, LARGEST_TABLE);
-    if (position < 0 || store->store.value->kind != EXPR_CONSTANT) return;
-    if (!constants) constants = NEW_ARRAY(&unit->arena, IrExpr *, LARGEST_TABLE);
-    constants[position] = store->store.value;
+typedef struct {
+  Unit *unit;
+  IrVar *array;
+  IrExpr **constants;
+} Table;
+
+// False unless the statement only stores constants in the table. A short literal does that in a loop.
+static bool note_stores(Table *table, IrStmt *stmt, int64_t room) {
+  int64_t trips;
+  if (stmt->kind == STMT_FOR && stmt->loop.body.count == 1 && loop_constant_trips(stmt, &trips)) {
+    if (trips > room || !ir_has_var(ir_effects(stmt->loop.body).written, table->array)) return false;
+    for (int64_t trip = 0; trip < trips; trip++) {
+      IrBlock one = ir_clone_with(stmt->loop.body, stmt->loop.var, ir_plus(stmt->loop.low, trip));
+      if (!note_stores(table, one.items[0], room / trips)) return false;
+    }
+    return true;
   }
+  if (stmt->kind != STMT_STORE || stmt->store.place->var != table->array) return false;
+  int64_t position = constant_position(stmt->store.place, LARGEST_TABLE);
+  if (position < 0 || stmt->store.value->kind != EXPR_CONSTANT) return false;
+  if (!table->constants) table->constants = NEW_ARRAY(&table->unit->arena, IrExpr *, LARGEST_TABLE);
+  table->constants[position] = stmt->store.value;
+  return true;
+}
+
+static void note_table(Unit *unit, IrVar *array, IrBlock later) {
+  Table table = {.unit = unit, .array = array};
+  int stores = 0;
+  while (stores < later.count && note_stores(&table, later.items[stores], LARGEST_TABLE)) stores++;
   later = block_part(later, stores, later.count);
-  if (constants && !ir_has_var(ir_effects(later).written, array)) array->constants = constants;
+  if (table.constants && !ir_has_var(ir_effects(later).written, array)) array->constants = table.constants;
 }
 
 static void note_in_block(Unit *unit, IrBlock block) {
