@@ -2,16 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
-from bench.catalogue import SIGNED, Random, Shape
+from bench.catalogue import SIGNED, near_diagonal, offsets
 from bench.harness import BENCH
-from bench.program import Program, Sizes, uniform
-
-
-def neighbours(random: Random, shape: Shape, _: Sizes) -> Any:
-    """Sorted lists of distinct vertices a little further round a ring."""
-    return np.sort((np.arange(shape[0])[:, None] + random.integers(1, 6, shape).cumsum(1)) % shape[0])
+from bench.program import Program, integers, uniform
 
 
 def untuned(name: str, operations: str, values: dict[str, Any], **options: Any) -> Program:
@@ -20,57 +13,58 @@ def untuned(name: str, operations: str, values: dict[str, Any], **options: Any) 
 
 PROGRAMS = [
     untuned(
-        "tucker",
-        "2 * ni * r * (nj * nk + nj * r + r * r)",
-        {"ni": (260, 23, 5), "nj": (280, 19, 6), "nk": (300, 29, 7), "r": (48, 11, 3)},
-        data=dict.fromkeys("xabc", SIGNED),
+        "overlap",
+        "4 * sites * spins * bond**3",
+        {"sites": (40, 5, 3), "bond": (210, 37, 5), "spins": (3, 3, 2)},
+        data=dict.fromkeys("ab", uniform(-0.1, 0.1)),
     ),
-    untuned("spectral_element", "99 * 512 * elements", {"elements": (16000, 37, 3)}, data={"d": SIGNED}),
     untuned(
-        "cahn_hilliard",
-        "21 * steps * nx * ny * nz",
+        "groundwater",
+        "26 * steps * nx * ny * nz",
+        {"nx": (150, 19, 5), "ny": (170, 23, 6), "nz": (190, 37, 19), "dt": 0.05, "steps": (60, 5, 3)},
+        data={"well": SIGNED},
+    ),
+    untuned(
+        "wave_packet",
+        "18 * steps * h * w",
+        {"h": (1100, 101, 13), "w": (1400, 131, 21), "dt": 0.2, "steps": (100, 9, 3)},
+        data={"re": SIGNED, "im": SIGNED},
+    ),
+    untuned(
+        "spirals",
+        "20 * steps * h * w",
+        {"h": (1800, 53, 7), "w": (2100, 167, 19), "steps": (150, 7, 3)},
+        data={"cell": integers(0, 4)},
+    ),
+    untuned("morse", "25 * n * n", {"n": (7000, 613, 37), "stiffness": 1.5}, data={"at": uniform(0, 20)}),
+    untuned(
+        "silhouette",
+        "(3 * d + 2) * n * n",
+        {"n": (7000, 307, 37), "d": (24, 11, 3), "clusters": 9},
+        data={"label": integers(0, 9)},
+    ),
+    untuned(
+        "prediction",
+        "2 * frames * order * (n + order)",
+        {"frames": (70000, 307, 19), "n": (160, 53, 11), "order": (14, 9, 3)},
+        data={"frame": SIGNED},
+    ),
+    untuned("palindromes", "3 * n * n / 2", {"n": (9000, 307, 37)}, data={"text": integers(0, 20)}),
+    untuned(
+        "smoothing",
+        "rounds * 6 * (entries + n)",
         {
-            "nx": (130, 19, 5),
-            "ny": (140, 23, 6),
-            "nz": (150, 37, 19),
-            "kappa": 0.5,
-            "dt": 0.01,
-            "steps": (70, 5, 3),
+            "n": (700000, 20011, 37),
+            "bounds": (700001, 20012, 38),
+            "entries": (42 * 10**5, 120003, 151),
+            "rounds": (15, 3, 2),
         },
-        data={"c": uniform(-0.5, 0.5)},
+        data={"start": offsets, "next": near_diagonal},
     ),
     untuned(
-        "elastic_wave",
-        "60 * steps * h * w",
-        {"h": (1000, 101, 13), "w": (1200, 131, 21), "dt": 0.2, "steps": (80, 9, 3)},
-        data={"vx": SIGNED, "vz": SIGNED, "lam": uniform(1, 2), "mu": uniform(0.5, 1)},
-    ),
-    untuned(
-        "phi4",
-        "22 * steps * nt * n**3",
-        {"nt": (40, 7, 3), "n": (32, 9, 5), "kappa": 0.12, "lambda": 1.1, "eps": 0.02, "steps": (40, 5, 3)},
-        data={"phi": SIGNED, "p": SIGNED},
-    ),
-    untuned("biot_savart", "28 * n * n", {"n": (14000, 613, 37), "core": 0.05}, data={"strength": SIGNED}),
-    untuned(
-        "batched_cg",
-        "2 * batch * n * (m * n + m + rounds * (n + 6))",
-        {"batch": (30000, 307, 19), "m": (32, 19, 9), "n": (16, 11, 5), "ridge": 2.0, "rounds": (10, 6, 3)},
-        data={"a": SIGNED, "b": SIGNED},
-    ),
-    untuned(
-        "segmentation", "7 * (k - 1) * n * n / 2", {"n": (6000, 307, 37), "k": (16, 5, 3)}, data={"y": SIGNED}
-    ),
-    untuned(
-        "triangles",
-        "5 * n * degree**2",
-        {"n": (100000, 1009, 37), "degree": (24, 11, 5)},
-        data={"next": neighbours},
-    ),
-    untuned(
-        "tracers",
-        "56 * steps * n",
-        {"n": (400000, 5003, 37), "h": (240, 23, 7), "w": (250, 29, 9), "dt": 0.1, "steps": (20, 5, 3)},
-        data={"x": uniform(0, 250), "y": uniform(0, 240), "flow": SIGNED},
+        "hail",
+        "24 * steps * n",
+        {"n": (10**6, 5003, 37), "dt": 0.005, "steps": (150, 9, 3)},
+        data={"z": uniform(0.5, 2), "w": uniform(0, 0.2), "radius": uniform(0.5, 1)},
     ),
 ]
