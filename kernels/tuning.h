@@ -15,7 +15,7 @@
   X(CPU_VECTORS, "cpu_vectors", CPU, "panel", 3, 2, 3)                                                       \
   X(CPU_TASK_ROWS, "cpu_task_rows", CPU, "panel", 2048, 256, 512, 1024, 2048, 4096)                          \
   /* A stencil's time tiles: the percentage of the level 1 cache that one sweep of a tile fills, */          \
-  X(TIME_TILE, "time_tile", CPU, "time", 100, 1, 50, 100, 200, 600)                                          \
+  X(TIME_TILE, "time_tile", CPU, "time", 100, 1, 40, 75, 100, 150, 600)                                      \
   /* the percentage of the level 2 cache for the rows that a tile leaves to the next, */                     \
   X(TIME_WINDOW, "time_window", CPU, "time", 50, 1, 25, 50, 80, 400)                                         \
   /* the bytes in a tile's stretch of one row, and the most steps in a block. */                             \

@@ -40,7 +40,8 @@ typedef double f64;
 #endif
 #define DOALL_MATH_f64(name) name
 
-#if defined(__GNUC__) || defined(__clang__)
+// Only a CPU gains from asking, and some other drivers cannot link the question.
+#if defined(__x86_64__) || defined(__aarch64__)
 #define DOALL_IS_CONSTANT(a) __builtin_constant_p(a)
 #else
 #define DOALL_IS_CONSTANT(a) 1
