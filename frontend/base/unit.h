@@ -31,6 +31,8 @@ typedef struct {
   Text text;
 } Diagnostic;
 
+enum { SHARED_INTEGERS = 65 };
+
 typedef struct {
   Arena arena;
   LIST(const char *) paths; // of the source files that have been loaded
@@ -45,6 +47,7 @@ typedef struct {
   bool spread;  // loops are split between places, and arrays may be streamed
   double grain; // the least work that is worth a task, or 0 for the default
   bool forks;   // the host code that was emitted has tasks
+  struct IrExpr *small_integers[SHARED_INTEGERS]; // from zero up; each is made once
 } Unit;
 
 static inline bool same_span(Span a, Span b) {

@@ -48,7 +48,10 @@ IrVar *ir_new_like(const IrVar *var) {
 }
 
 IrExpr *ir_constant(Unit *unit, doall_type type, doall_scalar value) {
+  bool shared = type == DOALL_I64 && value.u64 < SHARED_INTEGERS;
+  if (shared && unit->small_integers[value.u64]) return unit->small_integers[value.u64];
   IrExpr *expr = new_expr(unit, EXPR_CONSTANT, type, 1, NULL, 0);
+  if (shared) unit->small_integers[value.u64] = expr;
   switch (doall_type_size(type)) {
   case 1: expr->constant.u8 = value.u8; break;
   case 2: expr->constant.u16 = value.u16; break;
