@@ -208,6 +208,14 @@ void ir_rewrite_block(IrBlock block, IrRewriter *rewrite, void *context) {
   ir_any_stmt(block, rewrite_stmt, &(Rewriting){rewrite, context});
 }
 
+static bool rewrite_unless_allocation(IrStmt *stmt, void *context) {
+  return stmt->kind != STMT_ALLOCATE && rewrite_stmt(stmt, context);
+}
+
+void ir_rewrite_but_extents(IrBlock block, IrRewriter *rewrite, void *context) {
+  ir_any_stmt(block, rewrite_unless_allocation, &(Rewriting){rewrite, context});
+}
+
 bool ir_equal(const IrExpr *a, const IrExpr *b) {
   if (a == b) return true;
   if (!a || !b || a->kind != b->kind || a->type != b->type || a->lanes != b->lanes) return false;

@@ -42,6 +42,8 @@ void ir_visit_definitions(IrStmt *stmt, IrDefinitionVisitor *visit, void *contex
 typedef IrExpr *IrRewriter(IrExpr *expr, void *context);
 IrExpr *ir_rewrite_expr(IrExpr *expr, IrRewriter *rewrite, void *context);
 void ir_rewrite_block(IrBlock block, IrRewriter *rewrite, void *context); // in place, places included
+// For a pass that names values inside a kernel: the host works out its arrays' extents, and cannot see those.
+void ir_rewrite_but_extents(IrBlock block, IrRewriter *rewrite, void *context);
 
 bool ir_equal(const IrExpr *a, const IrExpr *b); // in structure
 bool ir_mentions(IrExpr *expr, const IrVar *var);

@@ -236,9 +236,9 @@ bool borders_split(IrBuilder *b, IrStmt *loop) {
   }
   IrStmt *borders = loop_clone(loop);
   Hoisting hoisting = {.b = b, .region = s.region};
-  ir_rewrite_block(interior->loop.body, hoist_division, &hoisting);
+  ir_rewrite_but_extents(interior->loop.body, hoist_division, &hoisting);
   hoisting.region = region_of(borders);
-  ir_rewrite_block(borders->loop.body, hoist_division, &hoisting);
+  ir_rewrite_but_extents(borders->loop.body, hoist_division, &hoisting);
 
   IrExpr *start = loop->loop.low, *stop = loop->loop.high;
   EACH (low, s.lows) start = ir_max(start, *low);

@@ -276,7 +276,7 @@ static IrExpr *name_invariant(IrExpr *expr, void *context) {
 static IrStmt *with_invariants_named(IrStmt *loop, IrBlock *names) {
   loop = loop_clone(loop);
   Naming naming = {ir_builder(loop_unit(loop), names, loop), region_of(loop)};
-  ir_rewrite_block(ir_only(&loop), name_invariant, &naming);
+  ir_rewrite_but_extents(ir_only(&loop), name_invariant, &naming);
   return loop;
 }
 

@@ -11,13 +11,27 @@ fn halve(inout v: e[c], low: i64, high: i64, reach: i64) {{
   do i in low..middle {{ v[i] += v[high - 1] * 3 }}
   par {{ halve(v, low, middle + {overlap}, reach); halve(v, middle, high, reach) }}
 }}
+fn quick(inout v: e[c], low: i64, high: i64) {{
+  if high - low < 2 {{ return }}
+  let pivot = v[low]
+  var i, j = low - 1, high
+  while true {{
+    i += 1; j -= 1
+    while v[i] < pivot {{ i += 1 }}
+    while v[j] > pivot {{ j -= 1 }}
+    if i >= j {{ break }}
+    v[i], v[j] = v[j], v[i]
+  }}
+  quick(v, low, j + 1); quick(v, j + 1, high)
+}}
 fn main(d: i64, key: i64[n], starts: i64[n + 1], weight: i64[m], x: e[n], inout y: e[n], inout z: e[2 * n],
     a: e[m, n], inout b: e[m, n], inout c: e[m, m]) -> (s: e, t: e, at: i64, found: bool) {{"""
 
 
 class Algorithms(Writer):
     def recursion(self):
-        return f"halve(y, {self.pick('0, n', '0, n', 'd, n', '1, n - d', '0, n + d')}, {self.pick('0', 'd')})"
+        part = self.pick("0, n", "0, n", "d, n", "1, n - d", "0, n + d")
+        return self.pick(f"halve(y, {part}, {self.pick('0', 'd')})", f"quick(y, {part})")
 
     def pivoting(self):
         columns = self.pick("0..m", "k..m")
@@ -59,12 +73,15 @@ class Algorithms(Writer):
             f"{self.pick(f'{store}; {step}', f'{step}; {store}')} }} }}",
             f"found = d > 0\ndo i in 0..n {{ if x[i] > 8 {{ found = {self.pick('true', 'false')} }} }}",
             f"s = reduce(latest, 1, {self.pick('x', 'x * y', 'reshape(a, m * n)')})\nt = e(sum(x))",
+            "do i in 0..m, j in 0..n { if a[i, j] > 5 { s = a[i, j] + b[i, j] } else { s += 1 } }",
             "do i in 0..n { s = x[i] > 0 && y[i] > 0 ? s + x[i] : s }",
         )
 
     def scatter(self):
         return self.pick(
             f"doall i in 0..n {{ do k in starts[i]..starts[i] + {self.pick('key[i] % 2', 'weight[0]')} "
+            "{ z[k] = x[i] } }",
+            f"doall i in 0..n {{ do k in {self.pick('key[i]', 'starts[i]')}..starts[i] + i64(y[i] > 0) "
             "{ z[k] = x[i] } }",
             "doall i in 0..n { if x[i] > 0 { y[key[i]] = 1 } else { "
             f"y[{self.pick('key[i]', 'i')}] = 2 }} }}",
@@ -75,6 +92,9 @@ class Algorithms(Writer):
         return self.pick(
             "doall i in 0..m { var p = a[i]; var q = b[i]\n"
             "do turn in 0..weight[i] % 3 { do j in 1..n { q[j] += p[j - 1] }; p, q = q, p }; b[i] = p - q }",
+            "doall i in 0..m { var p, q: e[n]; p = a[i]\n"
+            "do turn in 0..weight[i] % 3 { do j in 1..n { q[j] = q[j - 1] ^ p[j] * 3 }; p, q = q, p }\n"
+            "b[i] = p }",
             "var p: e[m, n]\ndo i in 0..m { p[i, 0] = 1; do j in 1..n { "
             "p[i, j] = p[i, j - 1] ^ 5 + a[i, j] * p[i, j - 1] }\n"
             f"b[i, 0] = p[i, n - 1] }}\n{self.pick('p = a', 'p[:, :] = 2', '')}\ns = p[m - 1, d % n]",
@@ -88,6 +108,10 @@ class Algorithms(Writer):
             "s = stir(x, 1); t = stir(y, s); s = stir(z, 2); at = i64(stir(x, s))",
             "if x[0] > 0 { let v = stir(x, 1); let w = stir(y, 2); s = stir(z, v); t = stir(z, w) }\n"
             "else { t = stir(y, 3) }\nat = i64(stir(x, 4))",
+            "if stir(x, 1) > 0 { let v = stir(y, 2) + 1; s = stir(z, v); t = stir(x, v) }\n"
+            "at = i64(stir(z, 3))",
+            "s = 1; do i in 0..n { s = (s ^ (s >> 3)) * 5 + x[i] }; t = s\n"
+            f"s = {self.pick('2', '2', 't')}; do i in 0..n {{ s = (s ^ (s >> 2)) * 3 + y[i] }}",
         )
 
     def program(self):
