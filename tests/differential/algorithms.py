@@ -74,6 +74,7 @@ class Algorithms(Writer):
             f"found = d > 0\ndo i in 0..n {{ if x[i] > 8 {{ found = {self.pick('true', 'false')} }} }}",
             f"s = reduce(latest, 1, {self.pick('x', 'x * y', 'reshape(a, m * n)')})\nt = e(sum(x))",
             "do i in 0..m, j in 0..n { if a[i, j] > 5 { s = a[i, j] + b[i, j] } else { s += 1 } }",
+            "do i in 0..n { y[i] += x[i]; if y[i] > 5 { s = y[i] } else { s += 1 } }",
             "do i in 0..n { s = x[i] > 0 && y[i] > 0 ? s + x[i] : s }",
         )
 
@@ -92,7 +93,7 @@ class Algorithms(Writer):
         return self.pick(
             "doall i in 0..m { var p = a[i]; var q = b[i]\n"
             "do turn in 0..weight[i] % 3 { do j in 1..n { q[j] += p[j - 1] }; p, q = q, p }; b[i] = p - q }",
-            "doall i in 0..m { var p, q: e[n]; p = a[i]\n"
+            "do i in 0..m { var p, q: e[n]; p = a[i]\n"
             "do turn in 0..weight[i] % 3 { do j in 1..n { q[j] = q[j - 1] ^ p[j] * 3 }; p, q = q, p }\n"
             "b[i] = p }",
             "var p: e[m, n]\ndo i in 0..m { p[i, 0] = 1; do j in 1..n { "
