@@ -276,11 +276,11 @@
 // A branch for each lane would often be mispredicted, so on a CPU the lanes that are off write to a spare.
 #ifdef DOALL_ON_CPU
 #define DOALL_PUT_IF(digit, p)                                                                               \
-  *(__typeof__(p))(spare + (((size_t)(p) + (size_t)DOALL_LANE(index, digit) * sizeof *(p)-spare) &           \
-                            (size_t)DOALL_LANE(mask, digit))) = DOALL_LANE(v, digit)
+  bases[DOALL_LANE(mask, digit) & 1][DOALL_LANE(index, digit) & DOALL_LANE(mask, digit)] =                   \
+      DOALL_LANE(v, digit)
 #define DOALL_SPARE(T)                                                                                       \
-  T unused;                                                                                                  \
-  size_t spare = (size_t)&unused;
+  T spare;                                                                                                   \
+  __typeof__(p) bases[] = {(__typeof__(p))(size_t)&spare, p};
 #else
 #define DOALL_PUT_IF(digit, p) (DOALL_LANE(mask, digit) ? (void)(DOALL_PUT(digit, p)) : (void)0)
 #define DOALL_SPARE(T)
