@@ -1,8 +1,11 @@
 // An element that an array of indices chooses is often outside the cache, and a mispredicted branch keeps the
 // core from reaching it early. So a loop asks for the one that is chosen some way further along the indices.
 //
-//   for e { s += x[column[e]] }   becomes   for e { prefetch x[column[min(e + 32, last)]]; s += x[column[e]]
-//   }
+//   for e { s += x[column[e]] }
+//
+// becomes
+//
+//   for e { s += x[column[e]]; prefetch x[column[min(e + 32, last)]] }
 #include "kernels/cpu/cpu.h"
 
 enum { LOOK_AHEAD = 32, ROWS_AHEAD = 8, MOST_PREFETCHES = 4 };

@@ -18,9 +18,11 @@ int lanes_in_register(const Core *core, doall_type type) {
 
 IrExpr *lanes_reduce(IrBuilder *b, IrOp op, IrExpr *vector) {
   for (int half = vector->lanes / 2; half; half /= 2) {
-    IrExpr *one = ir_binary(OP_EVENS, vector, vector), *other = ir_binary(OP_ODDS, vector, vector);
     // Rotations become the cheapest shuffles, but masks have none.
-    if (vector->type != DOALL_BOOL) other = ir_slide(vector, one = vector, vector->lanes - half);
+    bool rotates = vector->type != DOALL_BOOL;
+    IrExpr *one = rotates ? vector : ir_binary(OP_EVENS, vector, vector);
+    IrExpr *other =
+        rotates ? ir_slide(vector, vector, vector->lanes - half) : ir_binary(OP_ODDS, vector, vector);
     vector = ir_let(b, "halved", ir_binary(op, one, other));
   }
   return ir_binary(OP_LANE, vector, ir_int(b->unit, 0));
