@@ -74,7 +74,7 @@ class Algorithms(Writer):
             f"found = d > 0\ndo i in 0..n {{ if x[i] > 8 {{ found = {self.pick('true', 'false')} }} }}",
             f"s = reduce(latest, 1, {self.pick('x', 'x * y', 'reshape(a, m * n)')})\nt = e(sum(x))",
             "do i in 0..m, j in 0..n { if a[i, j] > 5 { s = a[i, j] + b[i, j] } else { s += 1 } }",
-            "do i in 0..n { y[i] += x[i]; if y[i] > 5 { s = y[i] } else { s += 1 } }",
+            "do i in 0..n { y[key[i]] += 1; if x[i] > 5 { s = x[i] } else { s += 1 } }",
             "do i in 0..n { s = x[i] > 0 && y[i] > 0 ? s + x[i] : s }",
         )
 

@@ -86,6 +86,8 @@ class Products(Writer):
         chain = f"c[i, k] {self.pick('+', '*', '^')} c[k + 1, j]"
         return self.pick(
             f"do i in 0..n {{ {lower}\n{self.pick(upper, diagonal, '')} }}",
+            "var s: e\ndo i in 0..n { do j in 0..i { s = a[i, j]; do k in 0..j { s -= c[i, k] * c[j, k] }\n"
+            "c[i, j] = s }; s = a[i, i]; do k in 0..i { s -= c[i, k] * c[i, k] }; c[i, i] = s | 1 }",
             "do j in 0..n { var s = a[j, j]; do k in 0..j { s -= c[j, k] }; let d = s | 1; c[j, j] = d\n"
             "do i in j + 1..n { s = a[i, j]; do k in 0..j { s -= c[i, k] * c[j, k] }; c[i, j] = s * d } }",
             f"do i in n - 1..-1 by -1, j in {self.pick('0', 'i + 1')}..n {{ "
