@@ -24,10 +24,17 @@ from bench.harness import (
 from bench.program import Program, evaluate
 from bench.report import Suite
 
+POLLY_CRASHES = ("morse", "prediction")  # in Polly 19's code generator
 POLLY = ("-polly", "-polly-parallel", "-polly-vectorizer=stripmine")
+POLLY_SKIPS = tuple(f"-polly-ignore-func={name}" for name in POLLY_CRASHES)
 COMPILERS = {
     "GCC": ("gcc", "-ffast-math", "-fopenmp"),
-    "Polly": ("clang-19", "-ffast-math", "-fveclib=libmvec", *(f"-mllvm={flag}" for flag in POLLY)),
+    "Polly": (
+        "clang-19",
+        "-ffast-math",
+        "-fveclib=libmvec",
+        *(f"-mllvm={flag}" for flag in POLLY + POLLY_SKIPS),
+    ),
 }
 # Polly 19 gives wrong results for these, unless it runs before LLVM has moved their sums into registers.
 POLLY_FIRST = ("gemver", "trmm")
@@ -114,7 +121,7 @@ def case(group: str, program: Program, scale: str, **fields: Any) -> Case:
 
 
 def rivals(suite: str, name: str = "") -> tuple[str, ...]:
-    absent = {"Numba": suite not in catalogue.SUITES, "Polly": name in WITHOUT_POLLY}
+    absent = {"Numba": suite not in catalogue.SUITES, "Polly": name in WITHOUT_POLLY + POLLY_CRASHES}
     return tuple(who for who in (*COMPILERS, "Numba") if not absent.get(who))
 
 
