@@ -124,9 +124,7 @@ static bool calls_keep(const Search *search, IrExpr *clause, IrExpr *given) {
 }
 
 static void add_clause(Unit *unit, IrExprs *clauses, IrExpr *clause) {
-  EACH (known, *clauses)
-    if (ir_equal(*known, clause)) return;
-  PUSH(&unit->arena, *clauses, clause);
+  if (!ir_has_expr(*clauses, clause)) PUSH(&unit->arena, *clauses, clause);
 }
 
 // Sums of indices like this one do not wrap.

@@ -237,6 +237,12 @@ static bool is_load(IrExpr *expr, void *context) {
   return expr->kind == EXPR_LOAD;
 }
 
+bool ir_has_expr(IrExprs exprs, const IrExpr *expr) {
+  EACH (known, exprs)
+    if (ir_equal(*known, expr)) return true;
+  return false;
+}
+
 static bool is_from_data(IrExpr *expr, void *context) {
   (void)context;
   return expr->kind == EXPR_LOAD ? expr->count > 0 : expr->kind == EXPR_VALUE && expr->var->from_data;

@@ -46,6 +46,7 @@ void ir_rewrite_block(IrBlock block, IrRewriter *rewrite, void *context); // in 
 void ir_rewrite_but_extents(IrBlock block, IrRewriter *rewrite, void *context);
 
 bool ir_equal(const IrExpr *a, const IrExpr *b); // in structure
+bool ir_has_expr(IrExprs exprs, const IrExpr *expr);
 bool ir_mentions(IrExpr *expr, const IrVar *var);
 bool ir_loads(IrExpr *expr);
 bool ir_is_from_data(IrExpr *expr); // whether it loads an element, or uses a value that is marked so

@@ -63,9 +63,7 @@ static bool shift_of(const Splitter *s, IrExpr *expr, Shift *shift) {
 
 static void add_bound(IrExprs *bounds, IrExpr *bound) {
   bound = linear_tidy(bound);
-  EACH (known, *bounds)
-    if (ir_equal(*known, bound)) return;
-  PUSH(&bound->unit->arena, *bounds, bound);
+  if (!ir_has_expr(*bounds, bound)) PUSH(&bound->unit->arena, *bounds, bound);
 }
 
 // Keeps the interior on the inner side of a limit, and `margin` away from it. A shift so large that sums

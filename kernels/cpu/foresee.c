@@ -56,12 +56,6 @@ static IrExpr *later_place(const Region *region, IrStmt *loop, const IrStmt *alo
   return f.found ? ir_with_operands(place, subscripts) : NULL;
 }
 
-static bool is_among(IrExprs places, const IrExpr *place) {
-  EACH (known, places)
-    if (ir_equal(*known, place)) return true;
-  return false;
-}
-
 // The prefetches come last, once the iteration has shown that the array of indices is not empty.
 void foresee_targets(const Core *core, IrStmt *loop) {
   const unsigned straight = IR_KIND(STMT_LET) | IR_KIND(STMT_ALLOCATE) | IR_KIND(STMT_CHECK) |
@@ -78,7 +72,7 @@ void foresee_targets(const Core *core, IrStmt *loop) {
   Touches touches = touches_of(*body, NULL);
   EACH (touch, touches) {
     IrExpr *place = later_place(&region, loop, along, touch->place);
-    if (place && places.count < MOST_PREFETCHES && !is_among(places, place))
+    if (place && places.count < MOST_PREFETCHES && !ir_has_expr(places, place))
       PUSH(&unit->arena, places, place);
   }
   if (!places.count) return;

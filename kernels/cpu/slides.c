@@ -50,8 +50,7 @@ static bool distance_in(const Stream *stream, IrExpr *load, int64_t *distance) {
 static bool note_load(IrExpr *load, void *context) {
   Slider *s = context;
   if (load->kind != EXPR_LOAD || !load->count || load->lanes == 1) return false;
-  EACH (known, s->loads)
-    if (ir_equal(*known, load)) return false;
+  if (ir_has_expr(s->loads, load)) return false;
   PUSH(&load->unit->arena, s->loads, load);
   if (!is_streamed(s, load)) return false;
   int64_t distance;

@@ -71,8 +71,7 @@ static IrExpr *widen_load(Widener *w, IrExpr *load) {
   bool steady = load->count && access_of(w, load) == ACCESS_CONTIGUOUS;
   for (int d = 0; d < load->count; d++) steady = steady && !ir_loads(load->operands[d]);
   if (steady && !w->mask) PUSH(&load->unit->arena, w->loaded, load);
-  EACH (known, w->loaded)
-    if (steady && ir_equal(*known, load)) wide->mask = NULL;
+  if (steady && ir_has_expr(w->loaded, load)) wide->mask = NULL;
   return oriented(w, load, wide);
 }
 

@@ -84,8 +84,7 @@ static bool distance_from_model(const Window *window, IrExpr *place, int d, int6
 
 static bool join_window(Window *window, IrExpr *place) {
   if (place->var != window->model->var) return false;
-  EACH (known, window->places)
-    if (ir_equal(*known, place)) return true;
+  if (ir_has_expr(window->places, place)) return true;
   Window wider = *window;
   for (int d = 0, moving = 0; d < place->count; d++) {
     int64_t distance;
